@@ -1,0 +1,51 @@
+"""The errors that bad input raises."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class NearkinError(Exception):
+    """Base of every error that names a cause which the caller can fix."""
+
+
+class DataError(NearkinError, ValueError):
+    """A file, table, id or history cannot be read as it stands."""
+
+
+class SettingError(NearkinError, ValueError):
+    """A setting or argument is unknown or out of range."""
+
+
+class UnsupportedError(NearkinError, ValueError):
+    """This model, or this kind of data, has no answer to the question."""
+
+
+class NotFittedError(NearkinError):
+    """A model was asked a question before `fit`."""
+
+
+class FileError(NearkinError):
+    """A file cannot be opened or written, or is damaged or from a newer release."""
+
+
+class TooLargeError(NearkinError):
+    """The input is past a stated limit, or the job would not fit in memory."""
+
+
+class MissingExtraError(NearkinError, ImportError):
+    """A feature needs an optional dependency."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f"{feature} needs the '{extra}' extra. In the Nearkin folder, run: "
+            f"pip install '.[{extra}]'"
+        )
+
+
+def unknown(what: str, given: object, choices: Iterable[str]) -> SettingError:
+    """An error for a wrong name, which suggests the nearest right one."""
+    names = list(choices)
+    nearest = difflib.get_close_matches(str(given).lower(), names, n=1, cutoff=0.5)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    listed = f" Choose from: {', '.join(names)}." if 0 < len(names) <= 25 else ""
+    return SettingError(f"Unknown {what} {given!r}.{hint}{listed}")

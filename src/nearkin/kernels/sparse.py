@@ -1,0 +1,173 @@
+"""Compressed sparse rows, in the only dtypes that kernels are compiled for."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nearkin.kernels.jit import kernel
+
+Codes = NDArray[np.int32]
+Offsets = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+ONES: Floats = np.empty(0)  # Values that are all 1 are not stored.
+
+
+def fixed(array: ArrayLike, dtype: type[np.generic]) -> NDArray[Any]:
+    """A contiguous, writable array. Any other layout would make Numba compile again."""
+    return np.require(array, dtype, "CAWE")
+
+
+class Sparse(NamedTuple):
+    """Row r holds indices[indptr[r]:indptr[r + 1]]. Empty `values` mean that all are 1."""
+
+    indptr: Offsets
+    indices: Codes
+    values: Floats = ONES
+
+    @classmethod
+    def of(cls, indptr: ArrayLike, indices: ArrayLike, values: ArrayLike = ONES) -> "Sparse":
+        """Rows from arrays of any dtype and layout."""
+        return cls(fixed(indptr, np.int64), fixed(indices, np.int32), fixed(values, np.float64))
+
+    @classmethod
+    def stack(cls, parts: Sequence["Sparse"]) -> "Sparse":
+        """The rows of all parts, one under another."""
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            offsets(np.concatenate([np.empty(0, np.int64), *(part.lengths for part in parts)])),
+            np.concatenate([np.empty(0, np.int32), *(part.indices for part in parts)]),
+            np.concatenate([ONES, *(part.values for part in parts)]),
+        )
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def lengths(self) -> Offsets:
+        return self.indptr[1:] - self.indptr[:-1]
+
+    @property
+    def filled(self) -> Floats:
+        """The values, with the ones written out."""
+        return self.values if len(self.values) else np.ones(len(self.indices))
+
+    def with_values(self, values: Floats) -> "Sparse":
+        return Sparse(self.indptr, self.indices, values)
+
+    def spread(self, per_row: NDArray[Any]) -> NDArray[Any]:
+        """Repeat each row's number for each of its entries."""
+        return per_row.repeat(self.lengths)
+
+    def row_of_entries(self) -> Codes:
+        return self.spread(np.arange(self.n_rows, dtype=np.int32))
+
+    def sums(self, weights: Floats = ONES) -> Floats:
+        """Each row's Σ value · weights[column]."""
+        out = np.empty(self.n_rows)
+        _row_sums(*self, weights, out)
+        return out
+
+    def column_counts(self, width: int) -> Offsets:
+        counts = np.zeros(width, np.int64)
+        _count(self.indices, counts)
+        return counts
+
+    def span(self, start: int, stop: int) -> "Sparse":
+        """Rows start to stop, sharing their entries with these."""
+        indptr = self.indptr[start : stop + 1]
+        first, last = indptr[0], indptr[-1]
+        return Sparse(indptr - first, self.indices[first:last], self.values[first:last])
+
+    def take(self, rows: NDArray[np.integer[Any]]) -> "Sparse":
+        """The given rows, in that order. Row -1 is empty."""
+        if len(rows) == 1 and (row := int(rows[0])) >= 0:
+            return self.span(row, row + 1)
+        starts = self.indptr[rows]
+        indptr = offsets(np.where(rows < 0, 0, self.indptr[rows + 1] - starts))
+        taken = _blank(indptr, len(self.values) > 0)
+        _copy_rows(starts, self.indices, self.values, *taken)
+        return taken
+
+    def where(self, keep: Mask) -> "Sparse":
+        """Only the entries that `keep` marks."""
+        kept = np.flatnonzero(keep)
+        values = self.values[kept] if len(self.values) else ONES
+        return Sparse(np.searchsorted(kept, self.indptr), self.indices[kept], values)
+
+    def transposed(self, width: int) -> "Sparse":
+        """The inverted index: for each of `width` columns, its rows in ascending order."""
+        out = _blank(offsets(self.column_counts(width)), len(self.values) > 0)
+        _transpose(*self, out.indptr[:-1].copy(), out.indices, out.values)
+        return out
+
+
+def offsets(lengths: NDArray[np.integer[Any]]) -> Offsets:
+    """The `indptr` of rows with these lengths."""
+    indptr = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(out=indptr[1:])
+    return indptr
+
+
+def _blank(indptr: Offsets, valued: bool) -> Sparse:
+    size = indptr[-1]
+    return Sparse(indptr, np.empty(size, np.int32), np.empty(size) if valued else ONES)
+
+
+@kernel
+def _row_sums(
+    indptr: Offsets, indices: Codes, values: Floats, weights: Floats, out: Floats
+) -> None:
+    for row in range(len(out)):
+        total = 0.0
+        for at in range(indptr[row], indptr[row + 1]):
+            value = values[at] if len(values) else 1.0
+            total += value * weights[indices[at]] if len(weights) else value
+        out[row] = total
+
+
+@kernel
+def _count(indices: Codes, counts: Offsets) -> None:
+    for at in range(len(indices)):
+        counts[np.uint32(indices[at])] += 1
+
+
+@kernel
+def _copy_rows(
+    starts: Offsets,
+    indices: Codes,
+    values: Floats,
+    indptr: Offsets,
+    out_indices: Codes,
+    out_values: Floats,
+) -> None:
+    for row in range(len(starts)):
+        shift = starts[row] - indptr[row]
+        for at in range(indptr[row], indptr[row + 1]):
+            out_indices[at] = indices[at + shift]
+            if len(values):
+                out_values[at] = values[at + shift]
+
+
+@kernel
+def _transpose(
+    indptr: Offsets,
+    indices: Codes,
+    values: Floats,
+    cursors: Offsets,
+    out_indices: Codes,
+    out_values: Floats,
+) -> None:
+    for row in range(len(indptr) - 1):
+        for at in range(indptr[row], indptr[row + 1]):
+            column = np.uint32(indices[np.uint64(at)])
+            to = np.uint64(cursors[column])
+            cursors[column] += 1
+            out_indices[to] = row
+            if len(values):
+                out_values[to] = values[np.uint64(at)]
