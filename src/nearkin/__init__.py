@@ -1,0 +1,48 @@
+"""Nearkin: recommendations with reasons, from similar users and similar items."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nearkin.data import Data as Data
+    from nearkin.data import read as read
+    from nearkin.errors import NearkinError as NearkinError
+    from nearkin.models import EASE as EASE
+    from nearkin.models import Auto as Auto
+    from nearkin.models import Baseline as Baseline
+    from nearkin.models import Blend as Blend
+    from nearkin.models import ItemKNN as ItemKNN
+    from nearkin.models import Model as Model
+    from nearkin.models import Popular as Popular
+    from nearkin.models import UserKNN as UserKNN
+    from nearkin.models import fit as fit
+    from nearkin.models import from_settings as from_settings
+    from nearkin.models import load as load
+    from nearkin.neighbors.custom import register_measure as register_measure
+    from nearkin.neighbors.similarities import similarities as similarities
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, so that `nearkin --help` loads neither Numba nor Polars.
+_EXPORTS = {
+    "data": "Data read",
+    "errors": "NearkinError",
+    "models": "Auto Baseline Blend EASE ItemKNN Model Popular UserKNN fit from_settings load",
+    "neighbors.custom": "register_measure",
+    "neighbors.similarities": "similarities",
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "distributed":
+        return import_module("nearkin.distributed")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nearkin' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"nearkin.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "distributed"]

@@ -1,0 +1,1 @@
+"""Measures, neighborhood rules and search."""

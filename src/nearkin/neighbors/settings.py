@@ -1,0 +1,120 @@
+"""The settings of `UserKNN` and `ItemKNN`: one definition for keywords, flags and TOML keys."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any
+
+from nearkin.errors import SettingError, unknown
+
+
+def setting(
+    default: Any,
+    help: str,
+    *,
+    kind: type | None = None,
+    choices: tuple[str, ...] = (),
+    least: float = 0,
+    most: float = math.inf,
+) -> Any:
+    """A dataclass field that `checked` can validate and the command can offer as a flag."""
+    rules = {"kind": kind or type(default), "choices": choices, "least": least, "most": most}
+    return field(default=default, metadata={"help": help, **rules})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Where the default is None, the measure, the axis or the data decide."""
+
+    preset: str | None = setting(None, "A named set of defaults.", kind=str, choices=("textbook",))
+    similarity: str | None = setting(None, "The measure, such as cosine or pearson.", kind=str)
+    iuf: bool = setting(False, "Weight columns by inverse frequency.")
+    alpha: float = setting(0.5, "asymmetric: exponent of the row's own size.", least=-4, most=4)
+    beta: float = setting(0.5, "asymmetric: exponent of the neighbor's size.", least=-4, most=4)
+    gamma: float = setting(0.0, "asymmetric: exponent of a column's count.", least=-4, most=4)
+    min_common: int | None = setting(None, "Fewest columns that neighbors share.", kind=int)
+    significance: float | None = setting(None, "Multiply by n / max(n, this).", kind=float)
+    shrinkage: float = setting(0.0, "Multiply by n / (n + this).")
+    amplify: float = setting(1.0, "Raise similarities to this power.", least=0.01, most=20)
+    k: int | None = setting(50, "Most neighbors; none for no limit.", least=1)
+    threshold: float = setting(0.0, "Keep similarities larger than this.")
+    negative: bool = setting(False, "Also keep negative similarities.")
+    scope: str = setting(
+        "per_target",
+        "Take the k best of those with a rating to offer, or the k best overall.",
+        choices=("per_target", "global"),
+    )
+    predictor: str = setting(
+        "mean", "How ratings are predicted.", choices=("average", "mean", "zscore", "baseline")
+    )
+    damping: float = setting(0.0, "Added to the predictor's divisor.")
+    rank_by: str = setting("votes", "How lists are ordered.", choices=("votes", "rating"))
+    half_life: float | None = setting(
+        None, "Days after which a vote counts half.", kind=float, least=1e-6
+    )
+    search: str = setting(
+        "exact", "How neighbors are found.", choices=("exact", "svd", "lsh", "cluster", "prune")
+    )
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Settings":
+        """Settings from a user's names and values, on top of their preset."""
+        values = checked(cls, given)
+        if values.get("preset"):
+            values = {**_TEXTBOOK, **values}
+        settings = cls(**values)
+        if settings.damping and settings.predictor == "average":
+            raise SettingError(
+                "damping would pull the 'average' predictor toward zero. "
+                "Use it with predictor 'mean', 'zscore' or 'baseline'."
+            )
+        return settings
+
+
+_TEXTBOOK = {"min_common": 3, "significance": 50.0, "negative": True, "rank_by": "rating"}
+
+
+def checked(schema: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The given settings as plain values, once they pass the rules of the schema's fields."""
+    known = {each.name: each for each in fields(schema)}
+    values = {}
+    for name, value in given.items():
+        if name not in known:
+            raise unknown("setting", name, known)
+        optional = known[name].default is None or name == "k"
+        # TOML and flags have no null, so they spell it.
+        if optional and (value is None or (isinstance(value, str) and value.lower() == "none")):
+            values[name] = None
+        else:
+            rules = {key: rule for key, rule in known[name].metadata.items() if key != "help"}
+            values[name] = check(name, value, **rules)
+    return values
+
+
+def check(
+    name: str,
+    value: Any,
+    kind: type,
+    choices: tuple[str, ...] = (),
+    least: float = 0,
+    most: float = math.inf,
+) -> Any:
+    """The value as a plain `kind`, or an error that says what `name` must be."""
+    if kind is str:
+        if choices and value not in choices:
+            raise unknown(name, value, choices)
+        if isinstance(value, str):
+            return str(value)
+        wanted = "a name"
+    elif kind is bool:
+        if value in (True, False):
+            return bool(value)
+        wanted = "true or false"
+    else:
+        numeric = isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300
+        if numeric and least <= value <= most and (kind is float or value == int(value)):
+            return kind(value)
+        bounds = f"of at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
+        wanted = f"a {'whole ' if kind is int else ''}number {bounds}"
+    raise SettingError(f"{name} must be {wanted}, not {value!r}.")
