@@ -1,0 +1,53 @@
+"""The rows that data came from, before repeated pairs are merged."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from nearkin.data.ids import Codes, Ids
+from nearkin.data.times import datetimes
+
+ROW_FIELDS = ("user", "item", "value", "time", "basket")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Log:
+    """Every usable input row, in input order. `users` and `items` may hold ids that no row has."""
+
+    users: Ids
+    items: Ids
+    user: Codes  # -1 for an order line with no customer.
+    item: Codes
+    value: NDArray[np.float64] | None = None  # A rating or a signed quantity.
+    time: NDArray[np.float64] | None = None  # Unix seconds.
+    basket: Codes | None = None  # -1 for a row in no basket.
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    def __repr__(self) -> str:
+        return f"Log({len(self):,} rows)"
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """The per-row arrays that this log has, by name."""
+        return {name: rows for name in ROW_FIELDS if (rows := getattr(self, name)) is not None}
+
+    def select(self, mask: NDArray[Any]) -> "Log":
+        """The rows that a mask marks, or that an array of positions names. Codes stay the same."""
+        return Log(self.users, self.items, **{n: rows[mask] for n, rows in self.columns().items()})
+
+    def to_frame(self) -> pl.DataFrame:
+        """user, item, value (1 where there is none), and time and basket where there are any."""
+        columns = {
+            "user": self.users.take(self.user),
+            "item": self.items.take(self.item),
+            "value": pl.Series(np.ones(len(self)) if self.value is None else self.value.copy()),
+        }
+        if self.time is not None:
+            columns["time"] = datetimes(self.time)
+        if self.basket is not None:
+            columns["basket"] = pl.Series(self.basket).replace(-1, None)
+        return pl.DataFrame(columns)
