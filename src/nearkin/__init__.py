@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nearkin.data import Data as Data
     from nearkin.data import read as read
+    from nearkin.data.demo import demo_data as demo_data
+    from nearkin.data.synthetic import synthetic as synthetic
     from nearkin.errors import NearkinError as NearkinError
     from nearkin.models import EASE as EASE
     from nearkin.models import Auto as Auto
@@ -26,6 +28,8 @@ __version__ = "0.1.0"
 # Names are imported on first use, so that `nearkin --help` loads neither Numba nor Polars.
 _EXPORTS = {
     "data": "Data read",
+    "data.demo": "demo_data",
+    "data.synthetic": "synthetic",
     "errors": "NearkinError",
     "models": "Auto Baseline Blend EASE ItemKNN Model Popular UserKNN fit from_settings load",
     "neighbors.custom": "register_measure",

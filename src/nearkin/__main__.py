@@ -1,0 +1,8 @@
+"""`python -m nearkin` runs the command."""
+
+import sys
+
+from nearkin.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

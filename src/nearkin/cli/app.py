@@ -1,0 +1,62 @@
+"""The table of commands, and how a run starts and ends."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from nearkin import __version__
+from nearkin.cli.feedback import notice, showing_work
+from nearkin.errors import NearkinError
+
+# Command NAME is the function `run` of cli/NAME.py (import_.py for import), loaded when it is
+# called. Such a module imports the library inside `run`, which keeps its --help quick.
+COMMANDS = {
+    "demo": "See Nearkin at work on a small synthetic catalog.",
+    "recommend": "List items for a user, for a history, or for everyone.",
+    "predict": "Predict ratings.",
+    "similar": "List similar items or users.",
+    "fit": "Fit a model and save it.",
+}
+
+BAD_INPUT = 2
+INTERRUPTED = 130  # As a shell reports SIGINT and SIGPIPE.
+PIPE_CLOSED = 141
+
+
+def build() -> App:
+    app = App(
+        name="nearkin",
+        help="Recommendations with reasons, from similar users and similar items.",
+        version=__version__,
+        help_format="plaintext",
+        default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
+        print_error=False,
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+        result_action="return_value",
+    )
+    for place, (name, summary) in enumerate(COMMANDS.items()):
+        module = "import_" if name == "import" else name
+        app.command(f"nearkin.cli.{module}:run", name=name, help=summary, sort_key=place)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status."""
+    try:
+        with showing_work():
+            status = build()(sys.argv[1:] if arguments is None else arguments)
+        sys.stdout.flush()
+    except (NearkinError, CycloptsError) as error:
+        notice(f"Error: {error}", style="red")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        notice("Stopped.")
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    return int(status or 0)
