@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from nearkin.data import Data as Data
     from nearkin.data import read as read
     from nearkin.data.demo import demo_data as demo_data
+    from nearkin.data.export import export as export
     from nearkin.data.synthetic import synthetic as synthetic
     from nearkin.errors import NearkinError as NearkinError
     from nearkin.models import EASE as EASE
@@ -29,6 +30,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "data": "Data read",
     "data.demo": "demo_data",
+    "data.export": "export",
     "data.synthetic": "synthetic",
     "errors": "NearkinError",
     "models": "Auto Baseline Blend EASE ItemKNN Model Popular UserKNN fit from_settings load",
