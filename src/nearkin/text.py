@@ -24,6 +24,15 @@ def cell(value: object) -> str:
     return f"{value:.6g}" if isinstance(value, float) else printable(value)
 
 
+def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A table in plain text: the first column to the left, the others to the right."""
+    lines = [list(map(cell, row)) for row in (header, *rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    return "\n".join(
+        "  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in lines
+    )
+
+
 def html_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """A table for a notebook."""
 

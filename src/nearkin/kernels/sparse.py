@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nearkin.kernels.jit import kernel
+from nearkin.kernels.vectors import raw
 
 Codes = NDArray[np.int32]
 Offsets = NDArray[np.int64]
@@ -67,10 +68,10 @@ class Sparse(NamedTuple):
     def row_of_entries(self) -> Codes:
         return self.spread(np.arange(self.n_rows, dtype=np.int32))
 
-    def sums(self, weights: Floats = ONES) -> Floats:
-        """Each row's Σ value · weights[column]."""
-        out = np.empty(self.n_rows)
-        _row_sums(*self, weights, out)
+    def sums(self, weights: Floats = ONES, squared: bool = False) -> Floats:
+        """Each row's Σ value · weights[column], or with `squared` Σ value² · weights[column]."""
+        out = np.empty(len(self.indptr) - 1)
+        _row_sums(*self, weights, squared, out)
         return out
 
     def column_counts(self, width: int) -> Offsets:
@@ -121,13 +122,14 @@ def _blank(indptr: Offsets, valued: bool) -> Sparse:
 
 @kernel
 def _row_sums(
-    indptr: Offsets, indices: Codes, values: Floats, weights: Floats, out: Floats
+    indptr: Offsets, indices: Codes, values: Floats, weights: Floats, squared: bool, out: Floats
 ) -> None:
     for row in range(len(out)):
         total = 0.0
         for at in range(indptr[row], indptr[row + 1]):
-            value = values[at] if len(values) else 1.0
-            total += value * weights[indices[at]] if len(weights) else value
+            value = raw(values)[at] if len(values) else 1.0
+            value *= value if squared else 1.0
+            total += value * raw(weights)[raw(indices)[at]] if len(weights) else value
         out[row] = total
 
 

@@ -8,6 +8,8 @@ from typing import Any
 
 from nearkin.errors import SettingError, unknown
 
+SEARCHES = ("exact", "svd", "lsh", "cluster", "prune")
+
 
 def setting(
     default: Any,
@@ -53,9 +55,7 @@ class Settings:
     half_life: float | None = setting(
         None, "Days after which a vote counts half.", kind=float, least=1e-6
     )
-    search: str = setting(
-        "exact", "How neighbors are found.", choices=("exact", "svd", "lsh", "cluster", "prune")
-    )
+    search: str = setting("exact", "How neighbors are found.", choices=SEARCHES)
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Settings":

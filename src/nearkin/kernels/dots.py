@@ -1,0 +1,192 @@
+"""The best dot products of queries with all rows, from one pass over an inverted index.
+
+This finds neighbors for the measures that need one sum, and it counts votes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.kernels.jit import helper, kernel
+from nearkin.kernels.scratch import scratch
+from nearkin.kernels.select import Pointer, Rule, finished, keep_best, room_for
+from nearkin.kernels.sparse import ONES, Codes, Floats, Offsets, Sparse
+from nearkin.kernels.vectors import raw
+
+NO_CODES: Codes = np.empty(0, np.int32)
+NOTHING = Sparse(np.zeros(1, np.int64), NO_CODES)
+
+# Reading every cell in order beats visiting the touched ones, once a query touches this share.
+_SCAN_SHARE = 0.2
+
+
+class HeadStart(NamedTuple):
+    """Query q's sums start from weights[q] · rows[q]. A single row serves all queries."""
+
+    rows: NDArray[np.float32]
+    weights: Floats
+
+
+FROM_ZERO = HeadStart(np.empty((0, 0), np.float32), ONES)
+
+
+def work_of(queries: Sparse, index: Sparse) -> Offsets:
+    """The multiply-adds that each query takes."""
+    out = np.empty(queries.n_rows, np.int64)
+    _work(queries.indptr, queries.indices, index.indptr, out)
+    return out
+
+
+def room_for_best(queries: Sparse, index: Sparse, k: int, all_score: bool = False) -> Sparse:
+    """Blank rows that can hold the k best of each query."""
+    count = len(queries.indptr) - 1
+    if k <= 256 or all_score:
+        return room_for(count * k, count)
+    return room_for(int(np.minimum(work_of(queries, index), k).sum()), count)
+
+
+def best_dots(
+    queries: Sparse,
+    index: Sparse,
+    factors: Floats,
+    rule: Rule,
+    excluded: Sparse = NOTHING,
+    banned: Codes = NO_CODES,
+    scales: Floats = ONES,
+    column_weights: Floats = ONES,
+    start: HeadStart = FROM_ZERO,
+) -> Sparse:
+    """For each query q, the best rows j by scales[q] · factors[j] · Σ weight · x · y.
+
+    `excluded` lists rows that one query must not return, and `banned` those that none may.
+    The rule's k is at most the number of rows.
+    """
+    found = room_for_best(queries, index, rule.k, start is not FROM_ZERO)
+    _best_dots(
+        *queries,
+        *index,
+        factors,
+        scales,
+        column_weights,
+        *start,
+        excluded.indptr,
+        excluded.indices,
+        banned,
+        *rule,
+        *scratch(len(factors)),
+        *found,
+    )
+    return finished(found, rule)
+
+
+@helper
+def query_work(indptr: Pointer, columns: Pointer, postings: Pointer, query: int) -> int:
+    work = 0
+    for at in range(indptr[query], indptr[query + 1]):
+        work += postings[columns[at] + 1] - postings[columns[at]]
+    return work
+
+
+@kernel
+def _work(indptr: Offsets, columns: Codes, postings: Offsets, out: Offsets) -> None:
+    for query in range(len(out)):
+        out[query] = query_work(raw(indptr), raw(columns), raw(postings), query)
+
+
+@kernel
+def _best_dots(
+    query_indptr: Offsets,
+    query_columns: Codes,
+    query_values: Floats,
+    index_indptr: Offsets,
+    index_rows: Codes,
+    index_values: Floats,
+    row_factors: Floats,
+    scales: Floats,
+    column_weights: Floats,
+    start_rows: NDArray[np.float32],
+    start_weights: Floats,
+    excluded_indptr: Offsets,
+    excluded_rows: Codes,
+    banned: Codes,
+    k: int,
+    floor: float,
+    negative: bool,
+    power: float,
+    ordered: bool,
+    scratch_sums: Floats,
+    scratch_scores: Floats,
+    scratch_ids: Codes,
+    keys: Offsets,
+    spots: Codes,
+    out_indptr: Offsets,
+    out_ids: Codes,
+    out_scores: Floats,
+) -> None:
+    indptr, columns, postings = raw(query_indptr), raw(query_columns), raw(index_indptr)
+    rows, ys, factors = raw(index_rows), raw(index_values), raw(row_factors)
+    sums, scores, ids = raw(scratch_sums), raw(scratch_scores), raw(scratch_ids)
+    width, valued, started = len(row_factors), len(index_values) > 0, len(start_weights) > 0
+    end = 0
+    for query in range(len(query_indptr) - 1):
+        listed = not started and query_work(indptr, columns, postings, query) < _SCAN_SHARE * width
+        size = 0
+        for at in range(indptr[query], indptr[query + 1]):
+            column = columns[at]
+            x = raw(query_values)[at] if len(query_values) else 1.0
+            if len(column_weights):
+                x *= raw(column_weights)[column]
+            if x == 0:
+                continue
+            first, last = postings[column], postings[column + 1]
+            if listed:
+                for entry in range(first, last):
+                    row = rows[entry]
+                    sums[row] += x * ys[entry] if valued else x
+                    ids[size] = row
+                    size += 1
+            else:
+                for entry in range(first, last):
+                    sums[rows[entry]] += x * ys[entry] if valued else x
+
+        if not listed:
+            size = width
+            if started:
+                head, weight = raw(start_rows), raw(start_weights)[query]
+                skip = query * width if len(start_rows) > 1 else 0
+                for row in range(width):
+                    scores[row] = (sums[row] + weight * head[skip + row]) * factors[row]
+                    sums[row] = 0.0
+            else:
+                for row in range(width):
+                    scores[row] = sums[row] * factors[row]
+                    sums[row] = 0.0
+        cells = sums if listed else scores
+        if len(excluded_rows):
+            for at in range(raw(excluded_indptr)[query], raw(excluded_indptr)[query + 1]):
+                if raw(excluded_rows)[at] >= 0:
+                    cells[raw(excluded_rows)[at]] = 0.0
+        for at in range(len(banned)):
+            cells[raw(banned)[at]] = 0.0
+        if listed:  # A row that is listed again finds its sum cleared, and scores nothing.
+            for at in range(size):
+                row = ids[at]
+                scores[at] = sums[row] * factors[row]
+                sums[row] = 0.0
+
+        end = keep_best(
+            scores,
+            ids,
+            size,
+            listed,
+            width,
+            raw(scales)[query] if len(scales) else 1.0,
+            (k, floor, negative, power, ordered),
+            raw(keys),
+            raw(spots),
+            raw(out_ids),
+            raw(out_scores),
+            end,
+        )
+        raw(out_indptr)[query + 1] = end

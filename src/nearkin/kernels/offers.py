@@ -1,0 +1,146 @@
+"""Weighing what neighbors have to offer: the sums behind a predicted rating."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.kernels.jit import kernel
+from nearkin.kernels.scratch import scratch
+from nearkin.kernels.select import choose
+from nearkin.kernels.sparse import Codes, Floats, Mask, Offsets, Sparse
+from nearkin.kernels.vectors import raw
+
+
+class Weighed(NamedTuple):
+    """For each target: Σ s · offer, Σ |s|, and the number of neighbors in those sums."""
+
+    weighted: Floats
+    weight: Floats
+    support: Codes
+
+
+def weigh(neighbors: Sparse, targets: Sparse, offers: Sparse, width: int, k: int) -> Weighed:
+    """For each row's targets t, weigh offers[t] from the k nearest of the row's neighbors."""
+    size = len(targets.indices)
+    out = Weighed(np.empty(size), np.empty(size), np.empty(size, np.int32))
+    _weigh(*neighbors, targets.indptr, targets.indices, *offers, k, *scratch(width), *out)
+    return out
+
+
+def chosen(neighbors: Sparse, offers: Sparse, width: int, k: int) -> tuple[Codes, Floats]:
+    """The entries of one row of offers that `weigh` uses, and their similarities."""
+    target = Sparse(np.array([0, 1], np.int64), np.zeros(1, np.int32))
+    support = weigh(neighbors, target, offers, width, k).support[0]
+    room = scratch(width)
+    spots = room.spots[:support].copy()
+    return spots, room.scores[spots]
+
+
+def count_common(queries: Sparse, neighbors: Sparse, rows: Sparse, width: int) -> Codes:
+    """How many of `width` columns each query shares with each of its neighbors."""
+    out = np.empty(len(neighbors.indices), np.int32)
+    _count_common(*queries[:2], *neighbors[:2], *rows[:2], scratch(width).sums, out)
+    return out
+
+
+def reached(lists: Sparse, voters: Sparse, index: Sparse, width: int) -> Mask:
+    """Which entries of each list get a vote from that list's voters."""
+    out = np.empty(len(lists.indices), np.bool_)
+    _reached(*lists[:2], *voters, *index, scratch(width).sums, out)
+    return out
+
+
+@kernel
+def _reached(
+    list_indptr: Offsets,
+    items: Codes,
+    voter_indptr: Offsets,
+    voters: Codes,
+    voter_weights: Floats,
+    index_indptr: Offsets,
+    index_items: Codes,
+    index_values: Floats,
+    scratch_sums: Floats,
+    out: Mask,
+) -> None:
+    waiting = raw(scratch_sums)
+    for query in range(len(list_indptr) - 1):
+        left = list_indptr[query + 1] - list_indptr[query]
+        for at in range(list_indptr[query], list_indptr[query + 1]):
+            waiting[items[at]] = 1.0
+        for at in range(voter_indptr[query], voter_indptr[query + 1]):
+            if not left:
+                break
+            if voter_weights[at] != 0:
+                for entry in range(index_indptr[voters[at]], index_indptr[voters[at] + 1]):
+                    item = raw(index_items)[entry]
+                    if waiting[item] != 0 and (not len(index_values) or index_values[entry] != 0):
+                        waiting[item] = 0.0
+                        left -= 1
+        for at in range(list_indptr[query], list_indptr[query + 1]):
+            out[at] = waiting[items[at]] == 0
+            waiting[items[at]] = 0.0
+
+
+@kernel
+def _weigh(
+    neighbor_indptr: Offsets,
+    neighbor_ids: Codes,
+    similarities: Floats,
+    target_indptr: Offsets,
+    targets: Codes,
+    offer_indptr: Offsets,
+    offer_ids: Codes,
+    offer_values: Floats,
+    k: int,
+    scratch_sums: Floats,
+    scratch_scores: Floats,
+    ids: Codes,
+    keys: Offsets,
+    scratch_spots: Codes,
+    out_weighted: Floats,
+    out_weight: Floats,
+    out_support: Codes,
+) -> None:
+    by_id, scores, spots = raw(scratch_sums), raw(scratch_scores), raw(scratch_spots)
+    for row in range(len(neighbor_indptr) - 1):
+        for at in range(neighbor_indptr[row], neighbor_indptr[row + 1]):
+            by_id[raw(neighbor_ids)[at]] = raw(similarities)[at]
+        for at in range(target_indptr[row], target_indptr[row + 1]):
+            first = raw(offer_indptr)[targets[at]]
+            size = raw(offer_indptr)[targets[at] + 1] - first
+            for offer in range(size):
+                scores[offer] = by_id[raw(offer_ids)[first + offer]]
+            # Offers are in order of id, so their positions break ties as their ids would.
+            no, yes = np.bool_(False), np.bool_(True)
+            count = choose(scores, raw(ids), size, no, size, k, 0.0, yes, raw(keys), spots)
+            weighted = weight = 0.0
+            for each in range(count):
+                weighted += scores[spots[each]] * raw(offer_values)[first + spots[each]]
+                weight += abs(scores[spots[each]])
+            out_weighted[at], out_weight[at], out_support[at] = weighted, weight, count
+        for at in range(neighbor_indptr[row], neighbor_indptr[row + 1]):
+            by_id[raw(neighbor_ids)[at]] = 0.0
+
+
+@kernel
+def _count_common(
+    query_indptr: Offsets,
+    query_columns: Codes,
+    neighbor_indptr: Offsets,
+    neighbor_ids: Codes,
+    row_indptr: Offsets,
+    row_columns: Codes,
+    marks: Floats,
+    out: Codes,
+) -> None:
+    for query in range(len(query_indptr) - 1):
+        for at in range(query_indptr[query], query_indptr[query + 1]):
+            marks[query_columns[at]] = 1.0
+        for at in range(neighbor_indptr[query], neighbor_indptr[query + 1]):
+            shared = 0
+            for entry in range(row_indptr[neighbor_ids[at]], row_indptr[neighbor_ids[at] + 1]):
+                shared += raw(marks)[raw(row_columns)[entry]] != 0
+            out[at] = shared
+        for at in range(query_indptr[query], query_indptr[query + 1]):
+            marks[query_columns[at]] = 0.0

@@ -1,0 +1,160 @@
+"""The few machine operations that Numba has no spelling for.
+
+They are written as LLVM vectors of a fixed width, which LLVM maps onto whatever the processor has.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES = 32  # Numbers that one comparison covers.
+PANEL = 64  # Queries that share one pass over the data.
+
+_I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+_F32, _F64 = ir.FloatType(), ir.DoubleType()
+
+
+def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
+    operation: Callable[..., Any] = intrinsic(define)
+    return operation
+
+
+def _address(builder: Any, pointer: Any, at: Any, element: Any, width: int) -> Any:
+    return builder.bitcast(builder.gep(pointer, [at]), ir.VectorType(element, width).as_pointer())
+
+
+def _load(builder: Any, pointer: Any, at: Any, element: Any, width: int) -> Any:
+    address = _address(builder, pointer, at, element, width)
+    return builder.load(address, align=1, typ=ir.VectorType(element, width))
+
+
+def _store(builder: Any, vector: Any, pointer: Any, at: Any) -> None:
+    address = _address(builder, pointer, at, vector.type.element, vector.type.count)
+    builder.store(vector, address, align=1)
+
+
+def _splat(builder: Any, value: Any, width: int) -> Any:
+    blank = ir.Constant(ir.VectorType(value.type, width), ir.Undefined)
+    first = builder.insert_element(blank, value, _I32(0))
+    return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(_I32, width), None))
+
+
+@_operation
+def raw(_: Any, array: Any) -> Any:
+    """An array as a bare pointer, which is indexed without a test for negative positions."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.make_array(array)(context, builder, args[0]).data
+
+    return types.CPointer(array.dtype)(array), emit
+
+
+@_operation
+def as_bits(_: Any, floats: Any) -> Any:
+    """A pointer to floats, read as integers. Positive floats keep their order."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], _I64.as_pointer())
+
+    return types.CPointer(types.int64)(floats), emit
+
+
+@_operation
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest bit that is set."""
+    return types.int64(types.int64), lambda c, builder, s, a: builder.cttz(a[0], cgutils.true_bit)
+
+
+@_operation
+def bit_count(_: Any, word: Any) -> Any:
+    return types.int64(types.int64), lambda c, builder, s, args: builder.ctpop(args[0])
+
+
+@_operation
+def at_least(_: Any, numbers: Any, at: Any, keep: Any, cut: Any) -> Any:
+    """A word whose bit i says whether numbers[at + i] & keep >= cut, for i below LANES."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = _load(builder, args[0], args[1], _I64, LANES)
+        kept = builder.and_(lanes, _splat(builder, args[2], LANES))
+        passed = builder.icmp_signed(">=", kept, _splat(builder, args[3], LANES))
+        return builder.zext(builder.bitcast(passed, ir.IntType(LANES)), _I64)
+
+    return types.int64(numbers, types.int64, types.int64, types.int64), emit
+
+
+@_operation
+def raise_to(_: Any, maxima: Any, to: Any, numbers: Any, at: Any, keep: Any) -> Any:
+    """maxima[to + i] = max(maxima[to + i], numbers[at + i] & keep), for i below LANES."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        old = _load(builder, args[0], args[1], _I64, LANES)
+        lanes = _load(builder, args[2], args[3], _I64, LANES)
+        new = builder.and_(lanes, _splat(builder, args[4], LANES))
+        _store(builder, builder.select(builder.icmp_signed(">", new, old), new, old), *args[:2])
+
+    return types.void(maxima, types.int64, numbers, types.int64, types.int64), emit
+
+
+@_operation
+def add_quadratics(_: Any, sums: Any, at: Any, y: Any, a: Any, b: Any, c: Any) -> Any:
+    """sums[at + i] += a[i] + b[i]·y + c[i]·y², for tuples of four floats."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def vector(values: Any) -> Any:
+            result = ir.Constant(ir.VectorType(_F64, 4), ir.Undefined)
+            for lane, value in enumerate(cgutils.unpack_tuple(builder, values)):
+                result = builder.insert_element(result, value, _I32(lane))
+            return result
+
+        ys, total = _splat(builder, args[2], 4), vector(args[5])
+        for coefficients in (args[4], args[3]):
+            product = builder.fmul(total, ys, flags=["contract"])
+            total = builder.fadd(product, vector(coefficients), flags=["contract"])
+        _store(builder, builder.fadd(_load(builder, *args[:2], _F64, 4), total), *args[:2])
+
+    return types.void(sums, types.int64, types.float64, a, b, c), emit
+
+
+@_operation
+def add_panel_rows(
+    _: Any, sums: Any, at: Any, panel: Any, rows: Any, weights: Any, start: Any, stop: Any
+) -> Any:
+    """sums[at + i] += Σ weights[e] · panel[rows[e] · PANEL + i] over e from start to stop.
+
+    Panel and weights are bytes, and the sum is taken in 16 bits, so it must stay below 65,536.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        words = ir.VectorType(_I16, PANEL)
+        total = cgutils.alloca_once_value(builder, ir.Constant(words, None))
+        with cgutils.for_range(builder, args[6], start=args[5]) as loop:
+            row = builder.load(builder.gep(args[3], [loop.index]))
+            weight = builder.zext(builder.load(builder.gep(args[4], [loop.index])), _I16)
+            place = builder.mul(builder.zext(row, _I64), _I64(PANEL))
+            lanes = builder.zext(_load(builder, args[2], place, _I8, PANEL), words)
+            product = builder.mul(lanes, _splat(builder, weight, PANEL))
+            builder.store(builder.add(builder.load(total), product), total)
+        floats = builder.uitofp(builder.load(total), ir.VectorType(_F32, PANEL))
+        _store(builder, builder.fadd(_load(builder, *args[:2], _F32, PANEL), floats), *args[:2])
+
+    return types.void(sums, types.int64, panel, rows, weights, types.int64, types.int64), emit
+
+
+@_operation
+def call(_: Any, address: Any, numbers: Any) -> Any:
+    """Call the compiled function at `address` on a tuple of floats.
+
+    A kernel that took the function itself could not be cached.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function = ir.FunctionType(_F64, [_F64] * len(numbers)).as_pointer()
+        values = cgutils.unpack_tuple(builder, args[1])
+        return builder.call(builder.inttoptr(args[0], function), values)
+
+    return types.float64(types.int64, numbers), emit

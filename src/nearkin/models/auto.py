@@ -1,0 +1,86 @@
+"""The default model: a ranker, a rating predictor, and popularity for cold starts."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from nearkin.errors import SettingError
+from nearkin.models.calibration import calibrated
+from nearkin.models.composed import Composed, Leaning
+from nearkin.models.knn import ItemKNN, UserKNN
+from nearkin.models.model import Model
+from nearkin.models.scorer import Scorer
+from nearkin.models.votes import require_times
+from nearkin.neighbors.corpus import Corpus
+from nearkin.neighbors.settings import SEARCHES, setting
+
+_RANKER = {"similarity": "asymmetric", "beta": 0.7, "gamma": 0.7, "k": 200, "amplify": 1.5}
+_PREDICTOR = {"similarity": "baseline_cosine", "predictor": "baseline", "k": 20, "damping": 0.1}
+
+
+@dataclass(frozen=True)
+class AutoSettings:
+    """What is None is calibrated on the latest slice of the data, if they have times."""
+
+    half_life: float | None = setting(
+        None, "Days after which a vote counts half.", kind=float, least=1e-6
+    )
+    trend: float | None = setting(None, "Exponent of an item's recent share.", kind=float, most=4)
+    prior: float | None = setting(None, "Weight of popularity beside the neighbors.", kind=float)
+    search: str = setting("exact", "How the default ranker finds neighbors.", choices=SEARCHES)
+
+
+class Auto(Model):
+    """Good with no settings. `ranker=` and `predictor=` replace its parts with other models."""
+
+    kind, schema = "auto", AutoSettings
+
+    def __init__(
+        self,
+        *,
+        ranker: Model | None = None,
+        predictor: Model | None = None,
+        threads: int | None = None,
+        **settings: Any,
+    ) -> None:
+        super().__init__(threads=threads, **settings)
+        self.ranker, self.predictor = ranker, predictor
+        for role, part in self._parts().items():
+            if not isinstance(part, Model):
+                raise SettingError(
+                    f"The default model's {role} is a model, such as nk.ItemKNN(), not {part!r}."
+                )
+        if ranker is not None and "search" in self._given:
+            raise SettingError("With a ranker of your own, set search on that ranker.")
+
+    def _parts(self) -> dict[str, Model]:
+        parts = {"ranker": self.ranker, "predictor": self.predictor}
+        return {role: part for role, part in parts.items() if part is not None}
+
+    def spec(self) -> dict[str, Any]:
+        return super().spec() | {role: part.spec() for role, part in self._parts().items()}
+
+    def __repr__(self) -> str:
+        given = self._parts() | self._given
+        return f"Auto({', '.join(f'{name}={value!r}' for name, value in given.items())})"
+
+    def scorer(self, corpus: Corpus) -> Scorer:
+        settings = AutoSettings(**self._given)
+        ranker = self.ranker or UserKNN(**_RANKER, search=settings.search)  # type: ignore[arg-type]
+        predictor = self.predictor or ItemKNN(**_PREDICTOR)  # type: ignore[arg-type]
+        if settings.half_life is not None:
+            require_times(corpus, "half_life")
+        fixed = settings.half_life, settings.trend, settings.prior
+        name = f"leaning/{json.dumps([ranker.spec(), fixed])}"
+        leaning = corpus.array(name, lambda: calibrated(corpus, ranker, *fixed).packed())
+        rater = predictor.scorer(corpus) if corpus.rated else None
+        return Composed(ranker.scorer(corpus), rater, Leaning.unpacked(leaning))
+
+    def _pin(self, scorer: Scorer) -> None:
+        assert isinstance(scorer, Composed)
+        self._given = self._given | scorer.leaning._asdict()
+
+
+def fit(data: Any, *, threads: int | None = None, **settings: Any) -> Auto:
+    """Fit the default model. `data` is anything that `nk.read` takes."""
+    return Auto(threads=threads, **settings).fit(data)

@@ -1,0 +1,34 @@
+"""Ratings from biases alone: the yardstick for other predictors."""
+
+import numpy as np
+
+from nearkin.kernels.sparse import Floats, Sparse
+from nearkin.models.model import Model
+from nearkin.models.scorer import Parts, Rated, Scorer, look_up, one_target
+from nearkin.neighbors.corpus import Corpus, Queries, Side
+
+
+def baselines(users: Side, queries: Queries, targets: Sparse) -> Floats:
+    """μ + b_u + b_i for each target, with 0 for an unknown bias."""
+    own = targets.spread(users.corpus.mean + users.biases_of(queries))
+    return own + look_up(users.other.biases, targets.indices, 0.0)
+
+
+class Baseline(Model):
+    """Predicts μ + b_u + b_i. It uses no neighbors, so its source is always a fallback."""
+
+    kind = "baseline"
+
+    def scorer(self, corpus: Corpus) -> Scorer:
+        return _Biases(corpus)
+
+
+class _Biases(Scorer):
+    name, ranks, rates = "Baseline", False, True
+
+    def rate(self, queries: Queries, targets: Sparse) -> Rated:
+        return Rated(baselines(self.users, queries, targets), np.zeros_like(targets.indices))
+
+    def rating_parts(self, query: Queries, item: int) -> Parts:
+        base = float(self.rate(query, one_target(item)).values[0])
+        return Parts(base, formula="base = overall mean + user's bias + item's bias")

@@ -1,0 +1,146 @@
+"""Neighbors' votes, leaning on popularity as far as the evidence is thin.
+
+Item j scores (votes(j) + prior · popularity(j) / thickness) · recent share(j)^trend. Votes are
+divided by the sum of the voters' weights, and popularity by that of the most popular item.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.errors import UnsupportedError
+from nearkin.kernels.dots import FROM_ZERO, HeadStart
+from nearkin.kernels.offers import reached
+from nearkin.kernels.sparse import Floats, Offsets, Sparse
+from nearkin.models.popularity import popularity
+from nearkin.models.results import NEIGHBORS, POPULAR
+from nearkin.models.scorer import Ballot, Filters, Finder, Parts, Ranked, Rated, Scorer
+from nearkin.neighbors.corpus import Axis, Queries, divide
+from nearkin.neighbors.search import Search
+from nearkin.neighbors.settings import Settings
+
+_PADDING = 1e-9  # A prior too small to reorder votes, which still fills a short list.
+
+
+class Leaning(NamedTuple):
+    half_life: float | None = None
+    trend: float = 0.0
+    prior: float = 0.0
+
+    def packed(self) -> Floats:
+        return np.array([self.half_life or math.nan, self.trend, self.prior])
+
+    @classmethod
+    def unpacked(cls, numbers: Floats) -> "Leaning":
+        half_life, trend, prior = numbers.tolist()
+        return cls(None if math.isnan(half_life) else half_life, trend, prior)
+
+
+class Composed(Scorer):
+    name = "The default model"
+    lists_popular = True
+
+    def __init__(self, ranker: Scorer, predictor: Scorer | None, leaning: Leaning) -> None:
+        super().__init__(ranker.corpus)
+        if not ranker.ranks or not (predictor is None or predictor.rates):
+            role = "predictor predicts no ratings" if ranker.ranks else "ranker makes no lists"
+            raise UnsupportedError(f"The given {role}.")
+        self._ranker, self._predictor, self.leaning = ranker, predictor, leaning
+        self.rates, self.axis = predictor is not None, ranker.axis
+
+    @cached_property
+    def _popularity(self) -> np.ndarray[tuple[int, ...], np.dtype[np.float32]]:
+        counts = popularity(self.corpus, self.leaning.half_life)
+        return (counts / (counts.max(initial=0) or 1)).astype(np.float32)[None]
+
+    @cached_property
+    def _boost(self) -> Floats | None:
+        half_life, trend, _ = self.leaning
+        if half_life is None or not trend:
+            return None
+        recent, ever = popularity(self.corpus, half_life), popularity(self.corpus)
+        usual = recent.sum() / (ever.sum() or 1) or 1.0
+        # One usual sale more keeps an item with a single new sale from looking like a hit.
+        return ((recent + usual) / (ever + 1) / usual) ** trend  # type: ignore[no-any-return]
+
+    def warm(self, lists: bool = True, ratings: bool = True) -> None:
+        if lists:
+            self._ranker.warm(ratings=False)
+            _ = self._popularity, self._boost
+        if ratings and self._predictor is not None:
+            self._predictor.warm(lists=False)
+
+    @property
+    def work(self) -> float:
+        return self._ranker.work + self.items.n_rows
+
+    def _vote_scales(self, votes: Ballot) -> Floats:
+        voters = votes.voters
+        weights = (
+            voters.with_values(np.abs(voters.values)).sums() if votes.signed else voters.sums()
+        )
+        return divide(np.ones(len(weights)), weights)
+
+    def _priors(self, queries: Queries, scales: Floats) -> Floats:
+        prior = max(self.leaning.prior, _PADDING)
+        return np.where(scales > 0, prior / np.sqrt(np.maximum(queries.rows.lengths, 1)), 1.0)
+
+    def _votes(self, queries: Queries) -> Ballot:
+        votes = self._ranker.ballot(queries)
+        if votes.start is FROM_ZERO and votes.boost is None:
+            return votes
+        return Ballot.of_scores(self._ranker.scores(queries), votes.signed)
+
+    def leaned(self, votes: Ballot, queries: Queries) -> Ballot:
+        """The ranker's ballot with popularity and trend."""
+        voters, scales = votes.voters, self._vote_scales(votes)
+        voters = voters.with_values(voters.filled * voters.spread(scales))
+        start = HeadStart(self._popularity, self._priors(queries, scales))
+        return Ballot(voters, votes.index, start, self._boost)
+
+    def ballot(self, queries: Queries) -> Ballot:
+        return self.leaned(self._votes(queries), queries)
+
+    def rank(self, queries: Queries, n: int, filters: Filters) -> Ranked:
+        ballot = self.ballot(queries)
+        lists = self.top(ballot, queries, n, filters)
+        if self._ranker.lists_popular:
+            personal = np.isin(self.cells(lists), self.personal_cells(queries))
+        else:
+            personal = reached(lists, ballot.voters, ballot.index, self.items.n_rows)
+        return Ranked(lists, np.where(personal, np.uint8(NEIGHBORS), np.uint8(POPULAR)))
+
+    def personal_cells(self, queries: Queries) -> Offsets:
+        return self._ranker.personal_cells(queries)
+
+    def ranking_parts(self, query: Queries, items: Sequence[int]) -> list[Parts]:
+        scales = self._vote_scales(self._votes(query))
+        prior, recent = float(self._priors(query, scales)[0]), self.leaning.half_life is not None
+        explained = []
+        for item, votes in zip(items, self._ranker.ranking_parts(query, items), strict=True):
+            parts = votes.scaled(float(scales[0]), "1 / Σ the voters' weights")
+            if share := float(self._popularity[0, item]):
+                parts += Parts(adjustments={"popularity": prior * share}, recent=recent)
+            if self._boost is not None:
+                parts = parts.scaled(float(self._boost[item]), "trend")
+            explained.append(parts)
+        return explained
+
+    def rate(self, queries: Queries, targets: Sparse) -> Rated:
+        assert self._predictor is not None
+        return self._predictor.rate(queries, targets)
+
+    def rating_parts(self, query: Queries, item: int) -> Parts:
+        assert self._predictor is not None
+        return self._predictor.rating_parts(query, item)
+
+    @cached_property
+    def _plain_searches(self) -> dict[Axis, Search]:
+        liked_together = Settings(similarity="asymmetric")
+        return {side.axis: Search(side, liked_together) for side in (self.users, self.items)}
+
+    def finder(self, axis: Axis) -> Finder:
+        return self._ranker.finder(axis) if axis == self.axis else self._plain_searches[axis]

@@ -1,0 +1,144 @@
+"""EASE (Steck 2019): item neighborhoods whose weights are learned in closed form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin import progress
+from nearkin.errors import SettingError
+from nearkin.kernels import threads
+from nearkin.kernels.dense import dense_product
+from nearkin.kernels.dots import best_dots
+from nearkin.kernels.select import Rule
+from nearkin.kernels.sparse import Sparse
+from nearkin.models.model import Model
+from nearkin.models.scorer import Ballot, Filters, Finder, Parts, Scorer, with_every_item
+from nearkin.models.votes import history_liking, history_voices, liking, require_times
+from nearkin.neighbors import memory
+from nearkin.neighbors.corpus import Axis, Corpus, Queries
+from nearkin.neighbors.settings import setting
+
+Weights = NDArray[np.float32]
+
+_BLOCK = 128
+_LEAST_WEIGHT = 1e-12
+
+
+@dataclass(frozen=True)
+class EaseSettings:
+    regularization: float = setting(300.0, "The penalty λ on squared weights.", least=1e-3)
+    half_life: float | None = setting(
+        None, "Days after which an item of the history counts half.", kind=float, least=1e-6
+    )
+
+
+class EASE(Model):
+    """Item j scores Σ preference(i) · B[i, j] over the history.
+
+    With X the preferences and P = (XᵀX + λI)⁻¹, B[i, j] = −P[i, j] / P[j, j], and B[j, j] = 0.
+    B is dense, so this suits catalogs of up to some tens of thousands of items.
+    """
+
+    kind, schema = "ease", EaseSettings
+
+    def scorer(self, corpus: Corpus) -> Scorer:
+        return _Ease(corpus, EaseSettings(**self._given))
+
+
+class _Ease(Scorer):
+    name, axis = "EASE", "items"
+
+    def __init__(self, corpus: Corpus, settings: EaseSettings) -> None:
+        super().__init__(corpus)
+        self.side = self.items
+        self._half_life = settings.half_life
+        if settings.half_life is not None:
+            require_times(corpus, "half_life")
+        name = f"items/ease/{settings.regularization}"
+        self._weights: Weights = corpus.array(name, lambda: _solve(corpus, settings.regularization))
+
+    @property
+    def work(self) -> float:
+        return self.items.n_rows * (3 + len(self.corpus.data) / max(self.users.n_rows, 1) / 4)
+
+    def _ballot(self, rows: Sparse) -> Ballot:
+        scores = dense_product(rows, self._weights)
+        return Ballot.of_scores(with_every_item(scores.ravel(), *scores.shape), signed=True)
+
+    def ballot(self, queries: Queries) -> Ballot:
+        return self._ballot(history_liking(self.corpus, queries, self._half_life))
+
+    def ranking_parts(self, query: Queries, items: Sequence[int]) -> list[Parts]:
+        weights = history_liking(self.corpus, query, self._half_life).filled
+        learned = self._weights[np.ix_(query.rows.indices, items)].astype(np.float64)
+        formula = "contribution = learned weight × preference"
+        return [Parts(0.0, [history_voices(query, to, weights)], {}, formula) for to in learned.T]
+
+    def finder(self, axis: Axis) -> Finder:
+        return self if axis == "items" else super().finder(axis)
+
+    def nearest(self, queries: Queries, k: int, ordered: bool = False) -> Sparse:
+        """The items that each item gives most weight to."""
+        ballot = self._ballot(Sparse.of(np.arange(len(queries.own) + 1), queries.own))
+        return self.top(ballot, queries, k, Filters(None, queries.banned, exclude_seen=False))
+
+
+def _solve(corpus: Corpus, penalty: float) -> Weights:
+    n_users, n_items = corpus.data.n_users, corpus.data.n_items
+    side = min(n_users, n_items)
+    memory.require(
+        4 * n_items**2 + 8 * side**2,
+        f"EASE on {n_items:,} items",
+        "Use ItemKNN or nk.fit, which keep only the nearest neighbors.",
+    )
+    weights = np.empty((n_items, n_items), np.float32)
+    if not side:
+        return weights
+    by_user = liking(corpus, corpus.data.pairs, None, None)
+    by_item = by_user.transposed(n_items)
+    # With fewer users than items, invert on their side: λP = I − Xᵀ (XXᵀ + λI)⁻¹ X.
+    rows, columns = (by_item, by_user) if n_items <= n_users else (by_user, by_item)
+    inverse = _inverse_gram(rows, columns, penalty, corpus.threads)
+    diagonal = np.empty(n_items)
+
+    def fill(start: int, stop: int) -> None:
+        if rows is by_item:
+            part = inverse[start:stop]
+        else:
+            half = dense_product(by_item.span(start, stop), inverse)
+            part = -dense_product(by_item, np.ascontiguousarray(half.T)).T
+            part[np.arange(stop - start), np.arange(start, stop)] += 1
+        diagonal[start:stop] = part.diagonal(start)
+        # P is symmetric, so these rows are also its columns.
+        scaled = part / -diagonal[start:stop, None]
+        weights[:, start:stop] = (scaled * (np.abs(scaled) > _LEAST_WEIGHT)).T
+
+    threads.run(fill, threads.spans(n_items, _BLOCK), corpus.threads, "Learning item weights")
+    np.fill_diagonal(weights, 0)
+    return weights
+
+
+def _inverse_gram(rows: Sparse, columns: Sparse, penalty: float, n_threads: int) -> NDArray[Any]:
+    from scipy.linalg import lapack
+
+    size = rows.n_rows
+    gram, ones, blocks = np.zeros((size, size)), np.ones(size), threads.spans(size, _BLOCK)
+
+    def fill(start: int, stop: int) -> None:
+        dots = best_dots(rows.span(start, stop), columns, ones, Rule(size))
+        gram[start + dots.row_of_entries(), dots.indices] = dots.values
+
+    threads.run(fill, blocks, n_threads, "Counting pairs")
+    gram.flat[:: size + 1] += penalty
+    with progress.task("Inverting", 1):
+        factor, failed = lapack.dpotrf(gram.T, overwrite_a=True)
+        if failed:
+            raise SettingError("regularization is too small for these data. Raise it.")
+        lower = lapack.dpotri(factor, overwrite_c=True)[0].T
+    for start, stop in blocks:
+        lower[:start, start:stop] = lower[start:stop, :start].T
+        lower[start:stop, start:stop] += np.tril(lower[start:stop, start:stop], -1).T
+    return lower  # type: ignore[no-any-return]

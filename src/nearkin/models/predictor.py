@@ -1,0 +1,152 @@
+"""Predicting ratings from neighbors: a first term, plus Σ s · offer / (Σ |s| + damping).
+
+The row a is the user or the item, and its neighbors b each offer a rating r. By predictor, the
+offer is r, r − mean(b), (r − mean(b)) / σ(b), or r less its baseline.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from nearkin.kernels import threads
+from nearkin.kernels.offers import Weighed, chosen, weigh
+from nearkin.kernels.sparse import Floats, Sparse
+from nearkin.models.baseline import baselines
+from nearkin.models.scorer import Parts, Rated, Scorer, Voices, grouped, look_up, one_target
+from nearkin.neighbors.corpus import Queries, divide, means_of
+from nearkin.neighbors.measures import Entries
+from nearkin.neighbors.search import BLOCK_WORK, Search
+
+_TARGET_WORK = 1000
+_OFFERS = {
+    "average": "rating",
+    "mean": "rating − neighbor's mean",
+    "zscore": "(rating − neighbor's mean) / neighbor's σ",
+    "baseline": "rating − that rating's baseline",
+}
+
+
+class Predictor(Scorer):
+    def __init__(self, search: Search) -> None:
+        super().__init__(search.corpus)
+        self.search, self.settings, self.side = search, search.settings, search.side
+        self._by_users = search.side.axis == "users"
+        self._k = max(min(search.k, self.side.n_rows), 1)
+
+    def warm(self, lists: bool = True, ratings: bool = True) -> None:
+        self.search.warm()
+        if self._by_users:
+            _ = self._users_offers
+        _ = self.items.biases if self.settings.predictor == "baseline" else self.items.means
+
+    def _offers(self, holders: Queries) -> Sparse:
+        """Rows of the other axis, whose columns are possible neighbors with an offer each."""
+        entries, predictor = Entries(self.side.other, holders), self.settings.predictor
+        if predictor == "average":
+            return holders.rows
+        offers = entries.minus(
+            entries.baselines if predictor == "baseline" else entries.column_means
+        )
+        if predictor == "zscore":
+            offers = divide(offers, self.side.sigmas[holders.rows.indices])
+        return holders.rows.with_values(offers)
+
+    @cached_property
+    def _users_offers(self) -> Sparse:
+        name = f"items/offers/{self.settings.predictor}"
+        return self.items.rows.with_values(
+            self.corpus.array(name, lambda: self._offers(self.items.everyone).values)
+        )
+
+    def _neighbors(self, rows: Queries) -> Sparse:
+        if self.settings.scope == "global":
+            return self.search.nearest(rows, self._k)
+        return self.search.all_neighbors(rows)
+
+    def _weigh(self, rows: Queries, targets: Sparse, offers: Sparse) -> Weighed:
+        def block(start: int, stop: int) -> Weighed:
+            neighbors = self._neighbors(rows.span(start, stop))
+            return weigh(neighbors, targets.span(start, stop), offers, self.side.n_rows, self._k)
+
+        if targets.n_rows <= 1:
+            return block(0, targets.n_rows)
+        costs = rows.rows.lengths * self.search.work_per_entry + targets.lengths * _TARGET_WORK
+        blocks = threads.spans_by_cost(costs, BLOCK_WORK)
+        parts = threads.run(block, blocks, self.corpus.threads, "Predicting")
+        return Weighed(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _weigh_pairs(self, queries: Queries, targets: Sparse) -> Weighed:
+        """The sums for each target, and zeros where the item is unknown."""
+        known = targets.indices >= 0
+        pairs, places = targets.where(known), np.flatnonzero(known)
+        if self._by_users:
+            sums = self._weigh(queries, pairs, self._users_offers)
+        else:
+            items, askers, order = grouped(pairs.indices, pairs.row_of_entries())
+            sums = self._weigh(self.items.queries(items), askers, self._offers(queries))
+            places = places[order]
+        out = Weighed(*(np.zeros(len(known), column.dtype) for column in sums))
+        for column, values in zip(out, sums, strict=True):
+            column[places] = values
+        return out
+
+    def _first_terms(self, queries: Queries, targets: Sparse) -> Floats:
+        """The answer without neighbors."""
+        predictor, items = self.settings.predictor, targets.indices
+        known_user = targets.spread(queries.rows.lengths > 0)
+        if predictor == "baseline":
+            terms = baselines(self.users, queries, targets)
+        else:
+            own = known_user & ((items < 0) | (self._by_users or predictor == "average"))
+            item_means = look_up(self.items.means, items, self.corpus.mean)
+            terms = np.where(own, targets.spread(means_of(queries.rows)), item_means)
+        if self.settings.preset == "textbook":
+            terms[~known_user] = sum(self.corpus.scale) / 2
+        return terms
+
+    def _spreads(self, queries: Queries, targets: Sparse) -> Floats:
+        """σ(a) for each target under `zscore`, and else 1."""
+        if self.settings.predictor != "zscore":
+            return np.ones(len(targets.indices))
+        if self._by_users:
+            return targets.spread(self.users.sigmas_of(queries.rows))
+        return look_up(self.items.sigmas, targets.indices, 0.0)
+
+    def rate(self, queries: Queries, targets: Sparse) -> Rated:
+        weighted, weight, support = self._weigh_pairs(queries, targets)
+        values = self._first_terms(queries, targets)
+        if self.settings.predictor == "average":
+            values[support > 0] = 0.0
+        values += self._spreads(queries, targets) * divide(weighted, weight + self.settings.damping)
+        return Rated(values, support)
+
+    def rating_parts(self, query: Queries, item: int) -> Parts:
+        predictor, target = self.settings.predictor, one_target(item)
+        base = float(self._first_terms(query, target)[0])
+        if item < 0:
+            return Parts(base)
+        the_item = self.items.queries(target.indices)
+        row, holder = (query, the_item) if self._by_users else (the_item, query)
+        offers = self._offers(holder)
+        spots, similarities = chosen(self._neighbors(row), offers, self.side.n_rows, self._k)
+        if not len(spots):
+            return Parts(base)
+        spread, offered = float(self._spreads(query, target)[0]), offers.values[spots]
+        divisor = np.abs(similarities).sum() + self.settings.damping
+        voices = Voices(
+            self.side.axis,
+            offers.indices[spots],
+            similarities,
+            holder.rows.values[spots],
+            spread * similarities * offered / divisor,
+            offered,
+        )
+        first = {"average": "0", "baseline": "overall mean + user's bias + item's bias"}
+        formula = (
+            f"base = {first.get(predictor, f'mean of the {self.side.axis[:-1]}')}; "
+            f"offer = {_OFFERS[predictor]}\n"
+            f"divisor = Σ |similarity|{' + damping' if self.settings.damping else ''} = {divisor:.7g}\n"
+            f"contribution = {f'{spread:.7g} (σ) × ' if predictor == 'zscore' else ''}"
+            "similarity × offer / divisor"
+        )
+        return Parts(0.0 if predictor == "average" else base, [voices], {}, formula)

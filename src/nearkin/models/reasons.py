@@ -1,0 +1,160 @@
+"""An explanation in words. It names items and counts, and never another user."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.data import Id
+from nearkin.kernels.offers import count_common
+from nearkin.kernels.sparse import Codes, Sparse
+from nearkin.models.scorer import Parts, Voices
+from nearkin.models.view import View
+from nearkin.models.votes import liking
+from nearkin.neighbors.corpus import Queries
+from nearkin.text import counted
+
+_NAMED = 2  # Items that a sentence names.
+_LISTED = 5
+
+
+class Shared(NamedTuple):
+    item: Id
+    title: str | None
+    people: int
+
+
+def in_common(view: View, query: Queries, item: int, voices: Voices) -> Codes:
+    """What each voice shares: items with the user, or users with the item."""
+    side = view.scorer.users if voices.axis == "users" else view.scorer.items
+    row = query.rows if voices.axis == "users" else side.rows.span(item, item + 1)
+    neighbors = Sparse(np.array([0, len(voices.codes)]), voices.codes)
+    return count_common(row, neighbors, side.rows, side.n_columns)
+
+
+class Evidence:
+    """What the neighbors in one sum have to say."""
+
+    def __init__(self, view: View, query: Queries, item: int, parts: Parts) -> None:
+        self._view, self._query, self._item, self._parts = view, query, item, parts
+        self._rated = view.corpus.rated
+        groups = [group for group in parts.merged_voices() if len(group.codes)]
+        self._voices = max(groups, key=lambda v: np.abs(v.contributions).sum(), default=None)
+        self._alike = False
+        if self._voices is not None:
+            alike = self._voices.similarities > 0
+            self._alike = bool(alike.any())
+            self._voices = self._voices.where(alike) if self._alike else self._voices
+
+    @cached_property
+    def _likes(self) -> tuple[Codes, np.ndarray[tuple[int, ...], np.dtype[np.bool_]]]:
+        """The user's liked items, the most telling first, and which neighbors like each."""
+        assert self._voices is not None
+        corpus, rows = self._view.corpus, self._view.data.pairs.take(self._voices.codes)
+        own = self._query.rows
+        mine = own.indices[
+            (liking(corpus, own, None, None).filled > 0) & (own.indices != self._item)
+        ]
+        places = mine.searchsorted(rows.indices)
+        hits = (np.append(mine, -1)[places] == rows.indices) & (
+            liking(corpus, rows, None, None).filled > 0
+        )
+        places, people = places[hits], rows.row_of_entries()[hits]
+        # An item that everyone likes says little about these neighbors.
+        rarity = np.log1p(self._view.data.n_users / self._view.scorer.users.column_lengths[mine])
+        counts = np.bincount(places, minlength=len(mine))
+        best = np.argsort(-counts * rarity, kind="stable")[: min(_LISTED, np.count_nonzero(counts))]
+        likes = np.zeros((len(best), rows.n_rows), np.bool_)
+        for row, place in zip(likes, best, strict=True):
+            row[people[places == place]] = True
+        return mine[best], likes
+
+    @cached_property
+    def _leads(self) -> tuple[Voices, Codes]:
+        """The user's own items that count most, and the users that each shares with the item."""
+        assert self._voices is not None
+        order = np.lexsort((self._voices.codes, -np.abs(self._voices.contributions).round(12)))
+        voices = self._voices.where(order[:_LISTED])
+        return voices, in_common(self._view, self._query, self._item, voices)
+
+    @cached_property
+    def shared(self) -> list[Shared]:
+        if self._voices is None:
+            return []
+        if self._voices.axis == "users":
+            codes, people = self._likes[0].tolist(), self._likes[1].sum(axis=1)
+        else:
+            codes, people = self._leads[0].codes.tolist(), self._leads[1]
+        columns = self._view.data.items.list(codes), self._view.titles_of(codes), people.tolist()
+        return [Shared(*fields) for fields in zip(*columns, strict=True)]
+
+    def _name(self, place: int) -> str:
+        item, title, _ = self.shared[place]
+        return title or f"item {item}"
+
+    def sentence(self, source: str, min_people: int) -> str:
+        if self._voices is None:
+            return self._without_neighbors(source, min_people)
+        said = (
+            self._by_users(min_people)
+            if self._voices.axis == "users"
+            else self._by_items(min_people)
+        )
+        if self._parts.adjustments.get("popularity", 0) > self._parts.total / 2:
+            return f"{self._popular(min_people)} {said}"
+        return said
+
+    def _by_users(self, min_people: int) -> str:
+        assert self._voices is not None
+        count, verb = len(self._voices.codes), "rated" if self._rated else "chose"
+        tastes = "tastes like yours" if self._alike else "tastes opposite to yours"
+        if count < min_people:
+            return f"People with {tastes} {verb} it."
+        people = counted(count, "person", "people")
+        verdict = f"rated it {self._voices.values.mean():.1f}" if self._rated else "chose it"
+        names, sharing = [], np.ones(count, np.bool_)
+        for place, likes in enumerate(self._likes[1] if self._alike else ()):
+            # A second item is named only if most of those who like the first like it too.
+            least = max(min_people, sharing.sum() / 2 if names else 1)
+            if len(names) < _NAMED and (sharing & likes).sum() >= least:
+                names.append(self._name(place))
+                sharing = sharing & likes
+        if not names:
+            return f"{people} with {tastes} {verdict}."
+        share = "shares" if sharing.sum() == 1 else "share"
+        bond = f"{share} your {'liking for' if self._rated else 'choice of'} {' and '.join(names)}"
+        if sharing.all():
+            return f"{people} who {bond} {verdict}."
+        return f"{people} with {tastes} {verdict}; {sharing.sum():,} of them {bond}."
+
+    def _by_items(self, min_people: int) -> str:
+        voices, common = self._leads
+        places = np.flatnonzero(common >= min_people)[:_NAMED].tolist()
+        like = "It is like" if self._alike else "It is unlike"
+        if not places:
+            return f"{like} items that you {'rated' if self._rated else 'chose'}."
+        names = " and ".join(
+            f"{self._name(at)} ({counted(int(common[at]), 'person', 'people')} in common)"
+            for at in places
+        )
+        ratings = " and ".join(f"{voices.values[at]:g}" for at in places)
+        return f"{like} {names}, which you {f'rated {ratings}' if self._rated else 'chose'}."
+
+    def _popular(self, min_people: int) -> str:
+        users = self._view.scorer.items.rows.span(self._item, self._item + 1)
+        count = np.count_nonzero(liking(self._view.corpus, users, None, None).filled)
+        lately = "It is popular lately" if self._parts.recent else "It is popular"
+        if count < max(min_people, 1):
+            return f"{lately}."
+        verb = "liked" if self._rated else "chose"
+        return f"{lately}: {counted(count, 'person', 'people')} {verb} it{' in all' * self._parts.recent}."
+
+    def _without_neighbors(self, source: str, min_people: int) -> str:
+        if source == "popular":
+            return self._popular(min_people)
+        cause = {
+            "unknown_user": "Nothing is known about this user",
+            "unknown_item": "Nothing is known about this item",
+        }.get(source, "No neighbor has anything to say about it")
+        estimated = self._rated and self._view.scorer.rates
+        return f"{cause}{', so its rating is estimated from averages' if estimated else ''}."

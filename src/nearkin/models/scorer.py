@@ -1,0 +1,269 @@
+"""What every model is built on: scores for batches of histories, in codes rather than ids."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.errors import UnsupportedError
+from nearkin.kernels.dots import FROM_ZERO, NO_CODES, NOTHING, HeadStart, best_dots
+from nearkin.kernels.moments import NOISE
+from nearkin.kernels.select import Rule
+from nearkin.kernels.sparse import ONES, Codes, Floats, Offsets, Sparse
+from nearkin.models.results import NEIGHBORS, POPULAR
+from nearkin.neighbors.corpus import Axis, Corpus, Queries, Side
+
+Sources = NDArray[np.uint8]
+Built = TypeVar("Built")
+
+
+class Filters(NamedTuple):
+    """`factors` multiply items' scores, where 0 rules an item out. So does being `banned`."""
+
+    factors: Floats | None = None
+    banned: Codes = NO_CODES
+    exclude_seen: bool = True
+    variety: float = 0.0
+
+
+class Ballot(NamedTuple):
+    """Item j scores boost[j] · (start[j] + Σ weight · index[voter, j]) over a query's voters."""
+
+    voters: Sparse
+    index: Sparse
+    start: HeadStart = FROM_ZERO
+    boost: Floats | None = None
+    signed: bool = False
+
+    @classmethod
+    def of_scores(cls, scores: Sparse, signed: bool = False) -> "Ballot":
+        """A ballot where each query has one voter: its own row of finished scores."""
+        count = scores.n_rows
+        return cls(Sparse.of(np.arange(count + 1), np.arange(count)), scores, signed=signed)
+
+
+class Ranked(NamedTuple):
+    """Each query's items and scores, with the source of each entry or one for all."""
+
+    lists: Sparse
+    sources: Sources | int
+
+
+class Rated(NamedTuple):
+    """For each target, the prediction before clipping and the number of neighbors behind it."""
+
+    values: Floats
+    support: Codes
+
+
+class Voices(NamedTuple):
+    """Neighbors on one axis that add to a sum. `values` are their ratings, or 1 for events."""
+
+    axis: Axis
+    codes: Codes
+    similarities: Floats
+    values: Floats
+    contributions: Floats
+    offers: Floats
+
+    def where(self, keep: NDArray[Any]) -> "Voices":
+        return Voices(self.axis, *(column[keep] for column in self[1:]))
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A score or prediction, taken apart. `formula` says in words how the parts were made."""
+
+    base: float = 0.0
+    voices: Sequence[Voices] = ()
+    adjustments: dict[str, float] = field(default_factory=dict)
+    formula: str = ""
+    recent: bool = False  # Whether its popularity is that of late.
+
+    @property
+    def heard(self) -> bool:
+        """Whether any neighbor has a part in it."""
+        return any(len(group.codes) for group in self.voices)
+
+    def merged_voices(self) -> list[Voices]:
+        """One group for each axis. A neighbor in several parts of a blend speaks once."""
+        if len(self.voices) <= 1:
+            return list(self.voices)
+        merged = []
+        for axis in sorted({group.axis for group in self.voices}):
+            columns = zip(*(group[1:] for group in self.voices if group.axis == axis), strict=True)
+            voices = Voices(axis, *map(np.concatenate, columns))
+            voices = voices.where(np.argsort(-np.abs(voices.contributions), kind="stable"))
+            _, first, place = np.unique(voices.codes, return_index=True, return_inverse=True)
+            totals = np.bincount(place, voices.contributions).astype(np.float64)
+            merged.append(voices.where(first)._replace(contributions=totals))
+        return merged
+
+    @property
+    def total(self) -> float:
+        heard = sum(float(group.contributions.sum()) for group in self.voices)
+        return self.base + heard + sum(self.adjustments.values())
+
+    def scaled(self, by: float, why: str = "") -> "Parts":
+        voices = [group._replace(contributions=group.contributions * by) for group in self.voices]
+        adjustments = {name: amount * by for name, amount in self.adjustments.items()}
+        formula = f"{self.formula}, times {by:.6g} ({why})" if why and by != 1 else self.formula
+        return Parts(
+            self.base * by, voices, adjustments, formula if self.formula else "", self.recent
+        )
+
+    def __add__(self, other: "Parts") -> "Parts":
+        adjustments = dict(self.adjustments)
+        for name, amount in other.adjustments.items():
+            adjustments[name] = adjustments.get(name, 0.0) + amount
+        formula = "\n".join(filter(None, (self.formula, other.formula)))
+        voices, recent = [*self.voices, *other.voices], self.recent or other.recent
+        return Parts(self.base + other.base, voices, adjustments, formula, recent)
+
+    def clipped(self, scale: tuple[float, float]) -> "Parts":
+        total = self.total
+        excess = min(max(total, scale[0]), scale[1]) - total
+        return self + Parts(adjustments={"clipping": excess}) if excess else self
+
+
+class Finder(Protocol):
+    """Anything that knows the nearest rows on one axis."""
+
+    side: Side
+
+    def nearest(self, queries: Queries, k: int, ordered: bool = False) -> Sparse: ...
+
+    def warm(self) -> None: ...
+
+
+class Scorer:
+    """A model's fitted state. Subclasses override what they can answer."""
+
+    name = "This model"
+    source = NEIGHBORS
+    axis: Axis | None = None
+    ranks = True
+    rates = False
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+        self.users, self.items = Side(corpus, "users"), Side(corpus, "items")
+        self._companions: dict[str, Any] = {}
+
+    def companion(self, name: str, build: Callable[[Corpus], Built]) -> Built:
+        """Something else that is built from the same data, on first need."""
+        if name not in self._companions:
+            self._companions[name] = build(self.corpus)
+        companion: Built = self._companions[name]
+        return companion
+
+    def warm(self, lists: bool = True, ratings: bool = True) -> None:
+        """Build now what the first queries for lists, or for ratings, would."""
+
+    @property
+    def work(self) -> float:
+        """About how many steps one user's list takes, for sizing blocks."""
+        return self.items.n_rows
+
+    def ballot(self, queries: Queries) -> Ballot:
+        raise UnsupportedError(f"{self.name} predicts ratings but makes no lists. Use nk.fit.")
+
+    def ranking_parts(self, query: Queries, items: Sequence[int]) -> list[Parts]:
+        """How one query's score for each of these items adds up."""
+        raise NotImplementedError
+
+    def rate(self, queries: Queries, targets: Sparse) -> Rated:
+        """Predict each query's ratings of its targets. Empty rows and item -1 are unknown."""
+        raise UnsupportedError(
+            f"{self.name} ranks items but predicts no ratings. Use nk.fit, UserKNN or ItemKNN."
+        )
+
+    def rating_parts(self, query: Queries, item: int) -> Parts:
+        """How one prediction adds up, before clipping."""
+        raise NotImplementedError
+
+    def finder(self, axis: Axis) -> Finder:
+        raise UnsupportedError(f"{self.name} does not compare {axis}. Use nk.fit or a KNN model.")
+
+    @cached_property
+    def _every_item(self) -> Floats:
+        return np.ones(self.items.n_rows)
+
+    def count(self, ballot: Ballot, rule: Rule, seen: Sparse, filters: Filters) -> Sparse:
+        """Count the votes, and keep the best items that the filters allow."""
+        factors = filters.factors
+        if ballot.boost is not None:
+            factors = ballot.boost if factors is None else factors * ballot.boost
+        return best_dots(
+            ballot.voters,
+            ballot.index,
+            self._every_item if factors is None else factors,
+            rule,
+            seen if filters.exclude_seen else NOTHING,
+            filters.banned,
+            ONES,
+            ONES,
+            ballot.start,
+        )
+
+    def top(self, ballot: Ballot, queries: Queries, n: int, filters: Filters) -> Sparse:
+        rule = Rule(
+            min(n, self.items.n_rows) or 1, NOISE if ballot.signed else 0.0, False, 1.0, True
+        )
+        return self.count(ballot, rule, queries.rows, filters)
+
+    def rank(self, queries: Queries, n: int, filters: Filters) -> Ranked:
+        """Each query's n best items."""
+        return Ranked(self.top(self.ballot(queries), queries, n, filters), self.source)
+
+    def scores(self, queries: Queries) -> Sparse:
+        """Every score that is not zero, seen items too."""
+        rule = Rule(self.items.n_rows or 1, negative=True)
+        return self.count(self.ballot(queries), rule, NOTHING, Filters())
+
+    @property
+    def lists_popular(self) -> bool:
+        """Whether an item can be listed for its popularity alone."""
+        return self.source == POPULAR
+
+    def cells(self, rows: Sparse) -> Offsets:
+        """A number for each (query, item) entry."""
+        return rows.row_of_entries() * np.int64(self.items.n_rows) + rows.indices
+
+    def personal_cells(self, queries: Queries) -> Offsets:
+        """The `cells` of the scores that neighbors add to."""
+        return self.cells(nobody(0) if self.lists_popular else self.scores(queries))
+
+
+def nobody(count: int) -> Sparse:
+    """So many empty rows."""
+    return Sparse(np.zeros(count + 1, np.int64), NO_CODES)
+
+
+def one_target(item: int) -> Sparse:
+    return Sparse(np.array([0, 1], np.int64), np.array([item], np.int32))
+
+
+def with_every_item(values: Floats, count: int, width: int) -> Sparse:
+    """`count` rows that each hold all `width` items."""
+    return Sparse.of(
+        np.arange(count + 1) * width, np.tile(np.arange(width, dtype=np.int32), count), values
+    )
+
+
+def look_up(table: NDArray[Any], codes: Codes, default: float) -> Floats:
+    """table[codes], with `default` for code -1."""
+    return (
+        np.where(codes >= 0, table[codes], default) if len(table) else np.full(len(codes), default)
+    )
+
+
+def grouped(keys: Codes, members: Codes) -> tuple[Codes, Sparse, NDArray[np.intp]]:
+    """The distinct keys, a row of members for each, and each of those entries' input position."""
+    order = keys.argsort()
+    keys = keys[order]
+    starts = np.flatnonzero(np.diff(keys, prepend=-2))
+    return keys[starts], Sparse.of(np.append(starts, len(keys)), members[order]), order

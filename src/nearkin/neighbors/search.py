@@ -1,0 +1,234 @@
+"""Finding the rows that are most like a query, by one measure on one axis."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from nearkin.errors import SettingError, UnsupportedError
+from nearkin.kernels import threads
+from nearkin.kernels.dots import FROM_ZERO, HeadStart, best_dots, work_of
+from nearkin.kernels.moments import LIKELIHOOD, NOISE, PRODUCT, Finish, best_moments
+from nearkin.kernels.panel import Head
+from nearkin.kernels.select import Rule
+from nearkin.kernels.sparse import ONES, Floats, Sparse
+from nearkin.kernels.vectors import PANEL
+from nearkin.neighbors import measures, memory
+from nearkin.neighbors.cache import RowCache
+from nearkin.neighbors.corpus import Queries, Side
+from nearkin.neighbors.measures import Entries
+from nearkin.neighbors.settings import Settings
+
+BLOCK_WORK = 5e6  # Multiply-adds in one thread's block: a few milliseconds.
+_QUERY_WORK = 2000  # What a query costs besides its multiply-adds.
+_SAME = 1 + 1e-9  # A similarity this close to the threshold equals it.
+
+
+def resolved(settings: Settings, side: Side) -> Settings:
+    """The settings with the defaults that depend on the axis, the data and the measure."""
+    textbook, name = settings.preset == "textbook", settings.similarity
+    if name is None:
+        if side.axis == "users":
+            name = "pearson" if side.corpus.rated or textbook else "cosine"
+        else:
+            name = "adjusted_cosine" if textbook else "cosine"
+    elif textbook and name == "cosine":
+        name = "cosine_common"
+    measure = measures.measure_named(name)
+    if measure.needs_ratings and not side.corpus.rated:
+        raise UnsupportedError(
+            f"{name} compares ratings with their mean, but these data are events, where every "
+            "value is 1. Use cosine, jaccard, asymmetric, log_likelihood or bm25."
+        )
+    if name != "asymmetric" and (settings.alpha, settings.beta, settings.gamma) != (0.5, 0.5, 0):
+        raise SettingError(
+            f"alpha, beta and gamma belong to similarity 'asymmetric', not {name!r}."
+        )
+    min_common, significance = (3, 50.0) if measure.common_only else (1, 0.0)
+    return replace(
+        settings,
+        similarity=name,
+        min_common=min_common if settings.min_common is None else max(settings.min_common, 1),
+        significance=significance if settings.significance is None else settings.significance,
+    )
+
+
+class Search:
+    """Exact search: one pass over the inverted index for each query."""
+
+    def __init__(self, side: Side, settings: Settings) -> None:
+        self.side, self.corpus = side, side.corpus
+        self.settings = settings = resolved(settings, side)
+        self.measure = measure = measures.measure_named(str(settings.similarity))
+        self.k = settings.k or side.n_rows
+        self._name = f"{side.axis}/{measure.prepare.__name__}"
+        self._alpha = self._beta = measure.exponent
+        if settings.similarity == "asymmetric":
+            self._alpha, self._beta = settings.alpha, settings.beta
+        counts_overlap = settings.min_common != 1 or settings.significance or settings.shrinkage
+        self._one_sum = measure.finish == PRODUCT and not counts_overlap
+        self._floor = settings.threshold ** (1 / settings.amplify) * _SAME
+        negative_ratings = self.corpus.scale[0] < 0 and measure.prepare is not measures.preferences
+        if self._one_sum and (measure.needs_ratings or negative_ratings):
+            self._floor = max(self._floor, NOISE)  # Terms that cancel leave noise, not a neighbor.
+        self._rows = RowCache()
+
+    def prepared(self, queries: Queries) -> Sparse:
+        return queries.rows.with_values(self.measure.prepare(Entries(self.side, queries)))
+
+    @cached_property
+    def index(self) -> Sparse:
+        """For each column, the rows that have it and their prepared values."""
+        columns = self.side.other.rows
+
+        def build() -> Floats:
+            rows = self.prepared(self.side.everyone)
+            return rows.transposed(self.side.n_columns).values if len(rows.values) else ONES
+
+        if self.measure.prepare is measures.raw:
+            return columns
+        return columns.with_values(self.corpus.array(f"{self._name}/index", build))
+
+    @cached_property
+    def _iuf(self) -> Floats:
+        if not self.settings.iuf:
+            return ONES
+        return np.log(self.side.n_rows / np.maximum(self.side.column_lengths, 1))
+
+    @cached_property
+    def column_weights(self) -> Floats:
+        if not self.settings.gamma:
+            return self._iuf
+        weights = np.maximum(self.side.column_lengths, 1.0) ** -self.settings.gamma
+        return weights * self._iuf if self.settings.iuf else weights
+
+    def _sizes(self, prepared: Sparse, exponent: float) -> Floats:
+        """Each row's Σ wx², which for a product becomes the factor that divides by it."""
+        sizes = prepared.sums(self._iuf, squared=True)
+        if self.measure.finish == PRODUCT:
+            np.power(sizes, -exponent, out=sizes, where=sizes > 0)
+        return sizes
+
+    def query_sizes(self, prepared: Sparse) -> Floats:
+        return self._sizes(prepared, self._alpha)
+
+    @cached_property
+    def row_sizes(self) -> Floats:
+        exponent = self._beta if self.measure.finish == PRODUCT else None
+        return self.corpus.array(
+            f"{self._name}/sizes/{self.settings.iuf}/{exponent}",
+            lambda: self._sizes(self.prepared(self.side.everyone), self._beta),
+        )
+
+    @cached_property
+    def finish(self) -> Finish:
+        settings, total, table = self.settings, float(self.side.n_columns), ONES
+        if settings.iuf:
+            total = float(self._iuf.sum())
+        elif self.measure.finish == LIKELIHOOD:
+            counts = np.arange(total + 1)
+            table = counts * np.log(np.maximum(counts, 1))
+        overlap = float(settings.min_common or 1), settings.significance or 0.0, settings.shrinkage
+        return Finish(self.measure.finish, *overlap, total, table)
+
+    def warm(self) -> None:
+        """Build now what the first query would."""
+        _ = self.index, self.row_sizes, self.column_weights
+
+    def rule(self, k: int, ordered: bool = False) -> Rule:
+        k = max(min(k, self.side.n_rows), 1)
+        return Rule(k, self._floor, self.settings.negative, self.settings.amplify, ordered)
+
+    def nearest(self, queries: Queries, k: int, ordered: bool = False) -> Sparse:
+        """Each query's k nearest rows with their similarities, computed on this thread."""
+        prepared, rule = self.prepared(queries), self.rule(k, ordered)
+        if self._one_sum:
+            return self._by_dots(queries, prepared, rule, self.column_weights, FROM_ZERO)
+        sizes = self.query_sizes(prepared), self.row_sizes, self.column_weights
+        return best_moments(
+            prepared, self.index, *sizes, self.finish, rule, queries.own, queries.banned
+        )
+
+    def _by_dots(
+        self, queries: Queries, prepared: Sparse, rule: Rule, weights: Floats, start: HeadStart
+    ) -> Sparse:
+        own = Sparse(np.arange(len(queries.own) + 1, dtype=np.int64), queries.own)
+        scales = self.query_sizes(prepared)
+        return best_dots(
+            prepared, self.index, self.row_sizes, rule, own, queries.banned, scales, weights, start
+        )
+
+    def all_neighbors(self, queries: Queries) -> Sparse:
+        """Every neighbor of each query. A single fitted row is remembered."""
+        if queries.fitted and len(queries.own) == 1 and not len(queries.banned):
+            return self._rows.get(
+                int(queries.own[0]), lambda: self.nearest(queries, self.side.n_rows)
+            )
+        return self.nearest(queries, self.side.n_rows)
+
+    @cached_property
+    def work_per_entry(self) -> float:
+        """The multiply-adds that one entry of a query takes, on average."""
+        lengths = self.side.column_lengths
+        return float(np.square(lengths, dtype=np.float64).sum() / max(lengths.sum(), 1))
+
+    def blocks(self, rows: Sparse) -> list[threads.Span]:
+        """Spans of these queries, each a short piece of work for one thread."""
+        if rows.n_rows == 1:
+            return [(0, 1)]
+        return threads.spans_by_cost(rows.lengths * self.work_per_entry + _QUERY_WORK, BLOCK_WORK)
+
+    @cached_property
+    def table(self) -> Sparse:
+        """The k nearest of every fitted row."""
+        only_scoring = {"scope": "", "predictor": "", "damping": 0, "rank_by": "", "half_life": 0}
+        settings = vars(self.settings) | only_scoring
+        name = ",".join(f"{key}={value}" for key, value in settings.items() if value)
+        return self.corpus.sparse(f"{self.side.axis}/table/{name}", self.table_span)
+
+    def require_room(self) -> None:
+        """Refuse a table that would not fit in memory."""
+        side = self.side
+        size = side.n_rows * min(self.k, side.n_rows)
+        if self.k > 256:
+            size = int(
+                np.minimum(work_of(side.rows, side.other.rows), min(self.k, side.n_rows)).sum()
+            )
+        job = (
+            f"Keeping {self.settings.k or 'all'} neighbors for each of {side.n_rows:,} {side.axis}"
+        )
+        memory.require(24 * size, job, "Use a smaller k.")
+
+    def table_span(self, start: int = 0, stop: int | None = None) -> Sparse:
+        """The k nearest of the fitted rows from start to stop, computed on all threads."""
+        if stop is None:
+            self.require_room()
+        self.warm()
+        queries = self.side.everyone.span(start, self.side.n_rows if stop is None else stop)
+        head = self._head() if len(queries.own) >= 4 * PANEL else None
+
+        def scatter(first: int, last: int) -> Sparse:
+            return self.nearest(queries.span(first, last), self.k)
+
+        def with_panel(first: int, last: int) -> Sparse:
+            assert head is not None
+            block = queries.span(first, last)
+            sums = head.dots(start + first, start + last)
+            return self._by_dots(block, self.prepared(block), self.rule(self.k), head.tail, sums)
+
+        blocks = threads.spans(len(queries.own), PANEL) if head else self.blocks(queries.rows)
+        work, label = with_panel if head else scatter, f"Finding similar {self.side.axis}"
+        return Sparse.stack(threads.run(work, blocks, self.corpus.threads, label))
+
+    def _head(self) -> Head | None:
+        plain = self._one_sum and not len(self.column_weights) and not self.measure.needs_ratings
+        if not plain or self.settings.search != "exact":
+            return None
+        return Head.of(self.prepared(self.side.everyone), self.side.column_lengths)
+
+
+def search_for(side: Side, settings: Settings) -> Search:
+    """The search that the settings ask for."""
+    if settings.search != "exact":
+        raise UnsupportedError("Only exact search is available.")
+    return Search(side, settings)
