@@ -1,8 +1,6 @@
 """`python -m nearkin` runs the command."""
 
-import sys
-
-from nearkin.cli import main
+from nearkin.cli import start
 
 if __name__ == "__main__":
-    sys.exit(main())
+    start()

@@ -1,5 +1,5 @@
 """The `nearkin` command: arguments to library calls, and results to text."""
 
-from nearkin.cli.app import main
+from nearkin.cli.app import main, start
 
-__all__ = ["main"]
+__all__ = ["main", "start"]

@@ -1,13 +1,17 @@
 """The table of commands, and how a run starts and ends."""
 
+import gc
+import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
 from nearkin import __version__
-from nearkin.cli.feedback import notice, showing_work
+from nearkin.cli.feedback import is_compiling, notice, restore_cursor, showing_work
 from nearkin.errors import NearkinError
 
 # Command NAME is the function `run` of cli/NAME.py (import_.py for import), loaded when it is
@@ -23,6 +27,7 @@ COMMANDS = {
 BAD_INPUT = 2
 INTERRUPTED = 130  # As a shell reports SIGINT and SIGPIPE.
 PIPE_CLOSED = 141
+_YOUNG_OBJECTS = 100_000
 
 
 def build() -> App:
@@ -55,8 +60,37 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         notice("Stopped.")
         return INTERRUPTED
-    except BrokenPipeError:
-        # Python flushes standard output once more as it exits.
+    except MemoryError:
+        notice("Error: There is not enough memory for this job.", style="red")
+        return BAD_INPUT
+    except OSError as error:
+        # Python flushes standard output once more as it exits, which would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return PIPE_CLOSED
+        if isinstance(error, BrokenPipeError):
+            return PIPE_CLOSED
+        notice(f"Error: {error}", style="red")
+        return BAD_INPUT
     return int(status or 0)
+
+
+def _interrupt(*_: object) -> None:
+    if is_compiling():
+        # LLVM's callbacks swallow the exception, and a thread that compiles cannot be stopped.
+        restore_cursor()
+        notice("Stopped.")
+        os._exit(INTERRUPTED)
+    raise KeyboardInterrupt
+
+
+def start() -> NoReturn:
+    """Run the command as a whole process."""
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Imports make some 300,000 lasting objects. Searching them for garbage, while they are made
+    # and again at exit, would take a quarter of a short run.
+    gc.set_threshold(_YOUNG_OBJECTS)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _LONG_SECONDS = 0.7  # Shorter work gets no bar.
+_compiling: list[bool] = []  # An entry for each function that Numba is at work on.
 
 
 @cache
@@ -72,6 +73,15 @@ def showing_work() -> AbstractContextManager[None]:
     return progress.watching(_Bars())
 
 
+def is_compiling() -> bool:
+    return bool(_compiling)
+
+
+def restore_cursor() -> None:
+    """Undo what a progress bar does to the terminal, for a run that ends without unwinding."""
+    _console().show_cursor()
+
+
 @cache
 def announce_compiling() -> None:
     """From now on, say so once if Numba has to compile. This imports Numba."""
@@ -81,10 +91,11 @@ def announce_compiling() -> None:
         first = threading.Lock()
 
         def on_start(self, _: object) -> None:
+            _compiling.append(True)
             if self.first.acquire(blocking=False):
                 notice("Compiling for this machine. That happens once; later runs start quickly.")
 
         def on_end(self, _: object) -> None:
-            pass
+            _compiling.pop()
 
     event.register("numba:compile", Listener())

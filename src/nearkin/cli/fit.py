@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+from nearkin.cli.destination import check_output, tidy_if_terminated
 from nearkin.cli.feedback import notice
 from nearkin.cli.options import ModelChoice, Reading
+from nearkin.cli.source import model_of
+from nearkin.text import counted
 
 
 def run(
@@ -19,9 +22,13 @@ def run(
     Parameters
     ----------
     data
-        A file of ratings or purchases.
+        A file of ratings or purchases, or a store.
     output
         Where to save the model, such as shop.nearkin.
     """
-    choice.unfitted().fit(reading.read(data)).save(output)
-    notice(f"Saved {output}.")
+    check_output(output, data, reading.items, choice.settings)
+    model = model_of(data, reading, choice)
+    with tidy_if_terminated():
+        model.save(output)
+    sizes = counted(model.data.n_users, "user"), counted(model.data.n_items, "item")
+    notice(f"Saved a model of {' and '.join(sizes)} to {output}.")

@@ -66,7 +66,10 @@ class Reading:
         announce_compiling()
         from nearkin.data import read
 
-        return read(path, **self.given())
+        data = read(path, **self.given())
+        for sentence in data.report.notices:
+            notice(sentence)
+        return data
 
 
 def _flag(name: str, rules: Any) -> tuple[str, Any, Any]:
@@ -161,3 +164,26 @@ def _toml(path: Path) -> dict[str, Any]:
         raise FileError(f"Cannot read {path}: {error.strerror}.") from error
     except ValueError as error:
         raise SettingError(f"{path} is not a TOML file of settings: {error}.") from error
+
+
+def _given(options: dict[str, object]) -> list[str]:
+    return [_spelled(name) for name, v in options.items() if v is not None and v is not False]
+
+
+def _spelled(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def one_of(**options: object) -> None:
+    """Refuse unless exactly one of these options was given."""
+    given, (*others, last) = _given(options), map(_spelled, options)
+    if len(given) > 1:
+        raise SettingError(f"{given[0]} and {given[1]} cannot be used together.")
+    if not given:
+        raise SettingError(f"Give one of {', '.join(others)} or {last}.")
+
+
+def refuse(when: str, **options: object) -> None:
+    """Refuse options that would otherwise be silently ignored."""
+    if given := _given(options):
+        raise SettingError(f"{given[0]} cannot be used {when}.")

@@ -46,6 +46,22 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     _console().print(table)
 
 
+def show_reasons(frame: "pl.DataFrame", details: bool = True) -> None:
+    """Print a ranked list with each reason under its item, which suits a narrow window."""
+    from rich.padding import Padding
+    from rich.text import Text
+
+    console = _console()
+    for row in frame.iter_rows(named=True):
+        title, facts = row.get("title"), [f"score {cell(row['score'])}", row["source"]]
+        if title:
+            facts.insert(0, f"item {cell(row['item'])}")
+        name = cell(title or row["item"]), "bold"
+        aside = f"  {', '.join(facts)}" if details else "", "dim"
+        console.print(Text.assemble(f"{row['rank']:>3}  ", name, aside))
+        console.print(Padding.indent(Text(cell(row["why"])), 5))
+
+
 def show(frame: "pl.DataFrame", format: str = "table") -> None:
     """Print a frame in the format that --format names."""
     if format == "table":

@@ -1,0 +1,73 @@
+"""`nearkin similar`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from nearkin.cli.destination import Destination
+from nearkin.cli.feedback import notice
+from nearkin.cli.options import Count, ModelChoice, Name, Names, Reading, Scheduler, one_of, refuse
+from nearkin.cli.source import model_of
+
+
+def run(
+    source: Path,
+    /,
+    *,
+    item: Annotated[Name, Parameter(metavar="ITEM")] = None,
+    user: Name = None,
+    history: Annotated[Names, Parameter(metavar="ITEM[=RATING]")] = None,
+    everything: Annotated[bool, Parameter(name="--all")] = False,
+    between: Annotated[Literal["items", "users"] | None, Parameter(metavar="NAME")] = None,
+    n: Count = 10,
+    titles: Annotated[bool | None, Parameter(negative="--no-titles")] = None,
+    scheduler: Scheduler = None,
+    destination: Destination = Destination(),
+    reading: Reading = Reading(),
+    choice: ModelChoice = ModelChoice(),
+) -> None:
+    """List similar items or users.
+
+    Parameters
+    ----------
+    source
+        A data file, a saved model or a store.
+    item
+        List the items most like this one. Give an id or a title.
+    user
+        List the users most like this one.
+    history
+        List the users most like someone with this history.
+    everything
+        List the neighbors of every item.
+    between
+        With --all, users lists every user's neighbors instead.
+    titles
+        Add titles to --all. Default: only with --items.
+    """
+    one_of(item=item, user=user, history=history, all=everything)
+    if not everything:
+        refuse("without --all", between=between, scheduler=scheduler)
+    destination.check(source, reading.items, scheduler=scheduler)
+    model = model_of(source, reading, choice)
+    if everything:
+        options: dict[str, Any] = {"n": n}
+        if between != "users":
+            options["titles"] = bool(reading.items) if titles is None else titles
+        destination.send_all(model, f"similar_{between or 'items'}", options, scheduler)
+        return
+
+    from nearkin.cli import naming
+
+    if item is not None:
+        results = model.similar_items(naming.item(model.data, item), n)
+    else:
+        rated = naming.history(model.data, history) if history else None
+        results = model.similar_users(user, n, history=rated)
+    naming.report_unknown("user", results.unknown_users)
+    naming.report_unknown("item", results.unknown_items)
+    if not results:
+        notice("No neighbors to list.")
+    frame = results.to_frame().with_row_index("rank", 1)
+    destination.send(frame.drop("title") if titles is False else frame)
