@@ -10,7 +10,13 @@ if TYPE_CHECKING:
     from nearkin.data.export import export as export
     from nearkin.data.synthetic import synthetic as synthetic
     from nearkin.errors import NearkinError as NearkinError
+    from nearkin.evaluation import Split as Split
+    from nearkin.evaluation import evaluate as evaluate
+    from nearkin.evaluation import sweep_k as sweep_k
+    from nearkin.evaluation import tune as tune
+    from nearkin.live import open as open
     from nearkin.models import EASE as EASE
+    from nearkin.models import Additive as Additive
     from nearkin.models import Auto as Auto
     from nearkin.models import Baseline as Baseline
     from nearkin.models import Blend as Blend
@@ -33,7 +39,10 @@ _EXPORTS = {
     "data.export": "export",
     "data.synthetic": "synthetic",
     "errors": "NearkinError",
-    "models": "Auto Baseline Blend EASE ItemKNN Model Popular UserKNN fit from_settings load",
+    "evaluation": "Split evaluate sweep_k tune",
+    "live": "open",
+    "models": "Additive Auto Baseline Blend EASE ItemKNN Model Popular UserKNN "
+    "fit from_settings load",
     "neighbors.custom": "register_measure",
     "neighbors.similarities": "similarities",
 }

@@ -22,6 +22,12 @@ COMMANDS = {
     "predict": "Predict ratings.",
     "similar": "List similar items or users.",
     "fit": "Fit a model and save it.",
+    "evaluate": "Judge a model on held-back data, beside the baselines.",
+    "tune": "Search for the best settings, and save them.",
+    "import": "Add a data file to a store.",
+    "export": "Write out a store's interactions or catalog.",
+    "backup": "Copy a store, even while it is served.",
+    "configure": "Show or change a store's model and scale.",
 }
 
 BAD_INPUT = 2

@@ -1,7 +1,7 @@
 """Ratings as a baseline plus a correction from each of several neighborhoods.
 
 User-based and item-based neighbors explain largely different parts of a rating, so their
-corrections do better added up than averaged. Each is damped, so one with little support adds little.
+corrections do better added up than averaged. Damping keeps one with little support small.
 """
 
 from collections.abc import Iterable
