@@ -1,5 +1,6 @@
 """Models turn neighbors into ratings, rankings and explanations."""
 
+from nearkin.models.additive import Additive
 from nearkin.models.auto import Auto, fit
 from nearkin.models.baseline import Baseline
 from nearkin.models.blend import Blend
@@ -15,6 +16,7 @@ from nearkin.neighbors.corpus import Corpus
 
 __all__ = [
     "EASE",
+    "Additive",
     "Auto",
     "Baseline",
     "Blend",

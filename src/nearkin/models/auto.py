@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from nearkin.errors import SettingError
+from nearkin.models.additive import default_predictor
 from nearkin.models.calibration import calibrated
 from nearkin.models.composed import Composed, Leaning
-from nearkin.models.knn import ItemKNN, UserKNN
+from nearkin.models.knn import UserKNN
 from nearkin.models.model import Model
 from nearkin.models.scorer import Scorer
 from nearkin.models.votes import require_times
@@ -15,7 +16,6 @@ from nearkin.neighbors.corpus import Corpus
 from nearkin.neighbors.settings import SEARCHES, setting
 
 _RANKER = {"similarity": "asymmetric", "beta": 0.7, "gamma": 0.7, "k": 200, "amplify": 1.5}
-_PREDICTOR = {"similarity": "baseline_cosine", "predictor": "baseline", "k": 20, "damping": 0.1}
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Auto(Model):
     def scorer(self, corpus: Corpus) -> Scorer:
         settings = AutoSettings(**self._given)
         ranker = self.ranker or UserKNN(**_RANKER, search=settings.search)  # type: ignore[arg-type]
-        predictor = self.predictor or ItemKNN(**_PREDICTOR)  # type: ignore[arg-type]
+        predictor = self.predictor or default_predictor()
         if settings.half_life is not None:
             require_times(corpus, "half_life")
         fixed = settings.half_life, settings.trend, settings.prior

@@ -32,10 +32,10 @@ def _asked(ids: Ids, given: Any, codes: Callable[[Any], Codes]) -> tuple[Codes, 
         return codes(None), None
     given = id_series(given if hasattr(given, "dtype") else as_list(given))
     found = codes(given)
-    return found, _like(ids, given) if (found < 0).any() else None
+    return found, ids_like(ids, given) if (found < 0).any() else None
 
 
-def _like(ids: Ids, given: pl.Series) -> pl.Series:
+def ids_like(ids: Ids, given: pl.Series) -> pl.Series:
     """The given ids in the type of the model's own, where they all fit in it."""
     texts = id_texts(given)
     if ids.integer:
@@ -162,4 +162,4 @@ def predict_many(view: View, pairs: Any) -> pl.DataFrame:
 def _echo(ids: Ids, codes: Codes, given: pl.Series) -> pl.Series:
     if ids.integer and given.dtype == ids.series.dtype:
         return given
-    return _like(ids, given) if (codes < 0).any() else ids.take(codes)
+    return ids_like(ids, given) if (codes < 0).any() else ids.take(codes)

@@ -45,7 +45,8 @@ class Blend(Model):
         return {"model": self.kind, "normalize": self.normalize, "parts": parts}
 
     def _pin(self, scorer: Scorer) -> None:
-        assert isinstance(scorer, _Blended)
+        if not isinstance(scorer, _Blended):  # Predictors have nothing to calibrate.
+            return
         self.parts = [(model.pinned(), weight) for model, weight in self.parts if weight]
         for (model, _), part in zip(self.parts, scorer.parts, strict=True):
             model._pin(part)

@@ -14,6 +14,7 @@ import numpy as np
 from nearkin.errors import UnsupportedError
 from nearkin.kernels.dots import FROM_ZERO, HeadStart
 from nearkin.kernels.offers import reached
+from nearkin.kernels.panel import Singles
 from nearkin.kernels.sparse import Floats, Offsets, Sparse
 from nearkin.models.popularity import popularity
 from nearkin.models.results import NEIGHBORS, POPULAR
@@ -50,9 +51,10 @@ class Composed(Scorer):
             raise UnsupportedError(f"The given {role}.")
         self._ranker, self._predictor, self.leaning = ranker, predictor, leaning
         self.rates, self.axis = predictor is not None, ranker.axis
+        self._with_discount: tuple[Singles, Floats | None] | None = None
 
     @cached_property
-    def _popularity(self) -> np.ndarray[tuple[int, ...], np.dtype[np.float32]]:
+    def _popularity(self) -> Singles:
         counts = popularity(self.corpus, self.leaning.half_life)
         return (counts / (counts.max(initial=0) or 1)).astype(np.float32)[None]
 
@@ -90,7 +92,7 @@ class Composed(Scorer):
 
     def _votes(self, queries: Queries) -> Ballot:
         votes = self._ranker.ballot(queries)
-        if votes.start is FROM_ZERO and votes.boost is None:
+        if votes.start is FROM_ZERO:
             return votes
         return Ballot.of_scores(self._ranker.scores(queries), votes.signed)
 
@@ -98,8 +100,15 @@ class Composed(Scorer):
         """The ranker's ballot with popularity and trend."""
         voters, scales = votes.voters, self._vote_scales(votes)
         voters = voters.with_values(voters.filled * voters.spread(scales))
-        start = HeadStart(self._popularity, self._priors(queries, scales))
-        return Ballot(voters, votes.index, start, self._boost)
+        if self._with_discount is None:
+            # The ranker's own discount multiplies the whole sum, so popularity is divided by it.
+            head, boost = self._popularity, self._boost
+            if votes.boost is not None:
+                head = (head / votes.boost).astype(np.float32)
+                boost = votes.boost if boost is None else votes.boost * boost
+            self._with_discount = head, boost
+        head, boost = self._with_discount
+        return Ballot(voters, votes.index, HeadStart(head, self._priors(queries, scales)), boost)
 
     def ballot(self, queries: Queries) -> Ballot:
         return self.leaned(self._votes(queries), queries)

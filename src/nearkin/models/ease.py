@@ -82,7 +82,8 @@ class _Ease(Scorer):
 
     def nearest(self, queries: Queries, k: int, ordered: bool = False) -> Sparse:
         """The items that each item gives most weight to."""
-        ballot = self._ballot(Sparse.of(np.arange(len(queries.own) + 1), queries.own))
+        rows = Sparse.of(np.arange(len(queries.own) + 1), queries.own)
+        ballot = self._ballot(rows.where(queries.own >= 0))
         return self.top(ballot, queries, k, Filters(None, queries.banned, exclude_seen=False))
 
 

@@ -41,10 +41,11 @@ class _KNN(Model):
     def _check(self) -> None:
         if self.settings.similarity is not None:
             measure_named(self.settings.similarity)
-        if self.settings.rank_by == "rating" and self.settings.half_life is not None:
-            raise SettingError(
-                "half_life decays votes, never ratings. Use it with rank_by='votes'."
-            )
+        for name in "half_life", "discount":
+            if self.settings.rank_by == "rating" and getattr(self.settings, name):
+                raise SettingError(
+                    f"{name} weighs votes, not ratings. Use it with rank_by='votes'."
+                )
 
     def scorer(self, corpus: Corpus) -> Scorer:
         by_rating = self.settings.rank_by == "rating"

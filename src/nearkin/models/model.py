@@ -104,6 +104,11 @@ class Model:
         return self._view.data
 
     @property
+    def corpus(self) -> Corpus:
+        """The data with what is derived from them. Models fitted on it share that work."""
+        return self._view.corpus
+
+    @property
     def can_rank(self) -> bool:
         return self._view.scorer.ranks
 
@@ -147,7 +152,11 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write one file, whole or not at all, which `nk.load` maps into memory."""
-        view = self.warm()._view
+        view = self._view
+        if len(view.erased):  # The file must hold nothing of them.
+            self.pinned().fit(view.remaining_data()).save(path)
+            return
+        self.warm()
         meta, arrays = view.data.with_catalog(view.catalog).to_arrays()
         derived = dict(view.corpus.derived)
         for name, parts in derived.items():

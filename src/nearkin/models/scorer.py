@@ -188,6 +188,10 @@ class Scorer:
     def finder(self, axis: Axis) -> Finder:
         raise UnsupportedError(f"{self.name} does not compare {axis}. Use nk.fit or a KNN model.")
 
+    def by_audience(self, power: float) -> Floats:
+        """Each item's number of users, to the power −`power`."""
+        return np.maximum(self.users.column_lengths, 1.0) ** -power
+
     @cached_property
     def _every_item(self) -> Floats:
         return np.ones(self.items.n_rows)

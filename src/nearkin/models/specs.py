@@ -9,6 +9,7 @@ from nearkin.data import Data
 from nearkin.errors import FileError, SettingError, unknown
 from nearkin.files import PathLike
 from nearkin.models import container
+from nearkin.models.additive import Additive
 from nearkin.models.auto import Auto
 from nearkin.models.baseline import Baseline
 from nearkin.models.blend import Blend
@@ -18,7 +19,7 @@ from nearkin.models.model import Model
 from nearkin.models.popular import Popular
 from nearkin.neighbors.corpus import Corpus
 
-_CLASSES: tuple[type[Model], ...] = Auto, UserKNN, ItemKNN, EASE, Popular, Baseline, Blend
+_CLASSES: tuple[type[Model], ...] = Auto, UserKNN, ItemKNN, EASE, Popular, Baseline, Blend, Additive
 _KINDS = {each.kind: each for each in _CLASSES}
 
 
@@ -45,12 +46,12 @@ def from_settings(settings: Mapping[str, Any] | PathLike, threads: int | None = 
         raise unknown("model", kind, _KINDS)
     threads = given.pop("threads", None) if threads is None else threads
     given.pop("threads", None)
-    if kind == "blend":
+    if kind in ("blend", "additive"):
         parts = given.pop("parts", None)
         if not isinstance(parts, list) or not all(isinstance(part, Mapping) for part in parts):
             raise SettingError("A blend needs parts: tables with a model and a weight each.")
-        if extra := given.keys() - {"normalize"}:
-            raise unknown("setting", min(extra), ("parts", "normalize"))
+        if extra := given.keys() - ({"normalize"} if kind == "blend" else set()):
+            raise unknown("setting", min(extra), ["parts"] + ["normalize"] * (kind == "blend"))
         given["parts"] = [_weighted(dict(part)) for part in parts]
     if kind == "auto":
         given |= {role: from_settings(v) for role, v in given.items() if isinstance(v, Mapping)}

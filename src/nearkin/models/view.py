@@ -1,13 +1,15 @@
 """A fitted model as queries see it: ids and filters in, codes out, with a mask over both axes."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from nearkin.data import Catalog, Id
+from nearkin.data import Catalog, Data, Id
+from nearkin.data.ids import ranks_of
 from nearkin.errors import SettingError, UnsupportedError, unknown
 from nearkin.kernels.dots import NO_CODES
 from nearkin.kernels.offers import count_common
@@ -70,6 +72,15 @@ class View:
         if not len(self.catalog):
             return NO_CODES
         return np.flatnonzero(~self.catalog.available(self.data.items)).astype(np.int32)
+
+    def remaining_data(self) -> Data:
+        """The data without the erased users' rows or ids."""
+        log, kept = self.data.log, np.ones(len(self.data.log.users) + 1, np.bool_)
+        kept[log.users.codes(self.data.users.take(self.erased))] = False
+        log = log.select(kept[log.user])
+        codes = np.append(ranks_of(kept[:-1]), np.int32(-1))[log.user]
+        log = replace(log, users=log.users.where(kept[:-1]), user=codes)
+        return Data.from_log(log, self.data.kind, self.data.scale, self.catalog)
 
     def user_codes(self, users: Iterable[Any] | None) -> Codes:
         """The users' codes, with -1 for unknown ones; or everyone's."""
@@ -142,7 +153,7 @@ class View:
         """What multiplies each item's score: its number of users, to the power −variety."""
         if not check("variety", variety, float, most=1):
             return None
-        return np.maximum(self.scorer.users.column_lengths, 1.0) ** -variety
+        return self.scorer.by_audience(variety)
 
     def rank(self, queries: Queries, n: int, filters: Filters) -> Ranked:
         ranked = self.scorer.rank(queries, n or 1, filters)

@@ -43,6 +43,20 @@ class Votes(Scorer):
         if self.half_life is not None:
             require_times(self.corpus, "half_life")
 
+    @cached_property
+    def _discounts(self) -> Floats | None:
+        power = self.search.settings.discount
+        return self.by_audience(power) if power else None
+
+    def _ballot(self, voters: Sparse, index: Sparse) -> Ballot:
+        return Ballot(voters, index, FROM_ZERO, self._discounts, self.search.settings.negative)
+
+    def _parts(self, voices: Voices, item: int) -> Parts:
+        parts = Parts(0.0, [voices], {}, f"contribution = similarity × {self._weight}")
+        if self._discounts is None:
+            return parts
+        return parts.scaled(float(self._discounts[item]), "discount")
+
 
 class UserVotes(Votes):
     """An item scores Σ similarity · preference over the user's k nearest."""
@@ -66,8 +80,7 @@ class UserVotes(Votes):
         return length * (self.search.work_per_entry + min(self.search.k, self.users.n_rows))
 
     def ballot(self, queries: Queries) -> Ballot:
-        neighbors = self.search.nearest(queries, self.search.k)
-        return Ballot(neighbors, self._index, FROM_ZERO, None, self.search.settings.negative)
+        return self._ballot(self.search.nearest(queries, self.search.k), self._index)
 
     def ranking_parts(self, query: Queries, items: Sequence[int]) -> list[Parts]:
         neighbors = self.ballot(query).voters
@@ -87,7 +100,7 @@ class UserVotes(Votes):
                 similarities * offers,
                 offers,
             )
-            parts.append(Parts(0.0, [voices], {}, f"contribution = similarity × {self._weight}"))
+            parts.append(self._parts(voices, item))
         return parts
 
 
@@ -103,14 +116,8 @@ class ItemVotes(Votes):
         return length * min(self.search.k, self.items.n_rows)
 
     def ballot(self, queries: Queries) -> Ballot:
-        search = self.search
-        return Ballot(
-            history_liking(self.corpus, queries, self.half_life),
-            search.table,
-            FROM_ZERO,
-            None,
-            search.settings.negative,
-        )
+        weights = history_liking(self.corpus, queries, self.half_life)
+        return self._ballot(weights, self.search.table)
 
     def ranking_parts(self, query: Queries, items: Sequence[int]) -> list[Parts]:
         weights = history_liking(self.corpus, query, self.half_life).filled
@@ -120,8 +127,7 @@ class ItemVotes(Votes):
             entries = np.flatnonzero(table.indices == item)
             similarities = np.zeros(len(weights))
             similarities[table.indptr.searchsorted(entries, "right") - 1] = table.values[entries]
-            formula = f"contribution = similarity × {self._weight}"
-            parts.append(Parts(0.0, [history_voices(query, similarities, weights)], {}, formula))
+            parts.append(self._parts(history_voices(query, similarities, weights), item))
         return parts
 
 

@@ -21,6 +21,7 @@ from nearkin.neighbors.settings import Settings
 
 BLOCK_WORK = 5e6  # Multiply-adds in one thread's block: a few milliseconds.
 _QUERY_WORK = 2000  # What a query costs besides its multiply-adds.
+_ONLY_SCORING = "scope", "predictor", "damping", "rank_by", "discount", "half_life"
 _SAME = 1 + 1e-9  # A similarity this close to the threshold equals it.
 
 
@@ -181,8 +182,7 @@ class Search:
     @cached_property
     def table(self) -> Sparse:
         """The k nearest of every fitted row."""
-        only_scoring = {"scope": "", "predictor": "", "damping": 0, "rank_by": "", "half_life": 0}
-        settings = vars(self.settings) | only_scoring
+        settings = vars(self.settings) | dict.fromkeys(_ONLY_SCORING)
         name = ",".join(f"{key}={value}" for key, value in settings.items() if value)
         return self.corpus.sparse(f"{self.side.axis}/table/{name}", self.table_span)
 

@@ -52,6 +52,9 @@ class Settings:
     )
     damping: float = setting(0.0, "Added to the predictor's divisor.")
     rank_by: str = setting("votes", "How lists are ordered.", choices=("votes", "rating"))
+    discount: float = setting(
+        0.0, "Divide an item's votes by its number of users to this power.", least=-1, most=1
+    )
     half_life: float | None = setting(
         None, "Days after which a vote counts half.", kind=float, least=1e-6
     )
