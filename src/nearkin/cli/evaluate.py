@@ -41,22 +41,22 @@ def run(
     models = [choice.unfitted()]
     from nearkin.evaluation import evaluate, tables
     from nearkin.evaluation.evaluation import require_report
+    from nearkin.evaluation.sweep import KS, checked_ks
     from nearkin.models import from_settings
 
+    values = checked_ks(ks or KS, models[0].spec()) if sweep or ks else []
     for name in compare or ():
         models.append(from_settings(name if name.endswith(".toml") else {"model": name}))
     if report:
         require_report()
     rows = reading.read(data)
     result = evaluate(rows, models, threads=choice.threads, **testing.given(reading, rows))
+    swept = result.sweep_k(values) if sweep or ks else None
     if format == "table":
-        say(str(result))
-    swept = result.sweep_k(ks) if ks else result.sweep_k() if sweep else None
-    if format != "table":
+        say(str(result) + ("" if swept is None else f"\n\n{tables.sweep(swept)}"))
+    else:
         show(result.to_frame() if swept is None else swept, format)
         notice(result.verdict)
-    elif swept is not None:
-        say(f"\n{tables.sweep(swept)}")
     if report:
         result.save_html(report, swept)
         notice(f"Saved {report}.")

@@ -107,7 +107,7 @@ class Evaluation:
     def sweep_k(self, ks: Iterable[int] = KS) -> pl.DataFrame:
         """The first model's metrics for each k, on the last fold."""
         spec = self.specs[self.models[0]]
-        return swept(spec, checked_ks(ks), self.plan, self.last_exam, self.threads)
+        return swept(spec, checked_ks(ks, spec), self.plan, self.last_exam, self.threads)
 
     @cached_property
     def findings(self) -> list[Finding]:

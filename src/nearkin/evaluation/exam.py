@@ -90,7 +90,7 @@ class Exam:
 
     def predictions(self, model: Model) -> tuple[Floats, Mask]:
         """The prediction of each held-back rating, and whether it rests on neighbors."""
-        frame = model.predict_many(self._questions)
+        frame = model.predict_many(self.questions)
         return frame["prediction"].to_numpy(), (frame["source"] == "neighbors").to_numpy()
 
     @cached_property
@@ -98,6 +98,6 @@ class Exam:
         return np.append(self._fold.items.codes(self.train.items.series), -1)
 
     @cached_property
-    def _questions(self) -> pl.DataFrame:
+    def questions(self) -> pl.DataFrame:
         items = self._fold.items.take(self._pairs.indices)
         return pl.DataFrame({"user": self.ids(self.rating_users), "item": items})

@@ -2,12 +2,14 @@
 
 import math
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 import optuna
+from optuna.exceptions import ExperimentalWarning
 from scipy.optimize import nnls
 
 from nearkin.errors import TooLargeError
@@ -95,7 +97,8 @@ def _quiet() -> Iterator[None]:
     level = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
-        yield
+        with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
+            yield
     finally:
         optuna.logging.set_verbosity(level)
 

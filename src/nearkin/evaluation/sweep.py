@@ -34,7 +34,8 @@ def sweep_k(
     threads: int | None = None,
 ) -> pl.DataFrame:
     """One row of metrics for each k, on the last fold. The arguments are those of `evaluate`."""
-    spec, ks = next(iter(named(model).values())), checked_ks(ks)
+    spec = next(iter(named(model).values()))
+    ks = checked_ks(ks, spec)
     plan = Plan.of(
         data, split, test, metrics=metrics, n=n, relevant=relevant, max_users=max_users, seed=seed
     )
@@ -42,7 +43,9 @@ def sweep_k(
     return swept(spec, ks, plan, exam, threads)
 
 
-def checked_ks(ks: Iterable[int]) -> list[int]:
+def checked_ks(ks: Iterable[int], spec: Spec) -> list[int]:
+    if not has_k(spec):
+        raise SettingError("This model has no k to sweep. Use the default, UserKNN or ItemKNN.")
     if not isinstance(ks, Iterable) or not (values := {check("k", k, int, least=1) for k in ks}):
         raise SettingError("A sweep takes a list of values of k, such as [10, 50, 200].")
     return sorted(values)
@@ -55,8 +58,6 @@ def has_k(spec: Spec) -> bool:
 def swept(spec: Spec, ks: list[int], plan: Plan, exam: Exam, threads: int | None) -> pl.DataFrame:
     """Every neighborhood within the model takes each k in turn. All else stays as fitted."""
     spec = spelled_out(from_settings(spec, threads=threads).fit(exam.train).pinned().spec())
-    if not neighborhoods(spec):
-        raise SettingError("This model has no k to sweep. Use the default, UserKNN or ItemKNN.")
     outcomes = {}
     with progress.task("Sweeping k", len(ks)) as advance:
         for k in ks:
