@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
@@ -60,7 +61,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with showing_work():
             status = build()(sys.argv[1:] if arguments is None else arguments)
         sys.stdout.flush()
-    except (NearkinError, CycloptsError) as error:
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except (NearkinError, CycloptsError, OSError) as error:
         notice(f"Error: {error}", style="red")
         return BAD_INPUT
     except KeyboardInterrupt:
@@ -68,13 +71,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return INTERRUPTED
     except MemoryError:
         notice("Error: There is not enough memory for this job.", style="red")
-        return BAD_INPUT
-    except OSError as error:
-        # Python flushes standard output once more as it exits, which would fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
-            return PIPE_CLOSED
-        notice(f"Error: {error}", style="red")
         return BAD_INPUT
     return int(status or 0)
 
@@ -94,9 +90,11 @@ def start() -> NoReturn:
         signal.signal(signal.SIGINT, _interrupt)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Imports make some 300,000 lasting objects. Searching them for garbage, while they are made
-    # and again at exit, would take a quarter of a short run.
+    # Imports make many lasting objects. Searching them for garbage, while they are made and
+    # again at exit, would be a large part of a short run.
     gc.set_threshold(_YOUNG_OBJECTS)
     status = main()
+    with suppress(OSError):  # A write that has failed would be tried again at exit.
+        sys.stdout.close()
     gc.freeze()
     sys.exit(status)
