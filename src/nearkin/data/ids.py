@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from nearkin.data import limits
+from nearkin.data.tables import Place, first_true
 from nearkin.errors import DataError, TooLargeError
 
 Id = str | int
@@ -92,6 +93,31 @@ def id_series(ids: Iterable[Any]) -> pl.Series:
         return ids.cast(pl.String)
     except pl.exceptions.PolarsError as error:
         raise DataError(f"Ids of the type {ids.dtype} cannot be read as text.") from error
+
+
+def id_cells(cells: pl.Series, place: Place) -> pl.Series:
+    """`id_series` for a batch of a table, whose errors say where."""
+    try:
+        ids = id_series(cells)
+    except DataError as error:
+        raise DataError(f"{place(_first_fault(cells))}: {error}") from error
+    if ids.dtype == pl.String and (ids.str.len_bytes() > limits.ID_LENGTH).any():
+        texts = ids.str.strip_chars()
+        if (row := first_true(texts.str.len_chars() > limits.ID_LENGTH)) is not None:
+            raise too_long(texts[row], f"{place(row)}: ")
+    return ids
+
+
+def _first_fault(cells: pl.Series) -> int:
+    start, end = 0, len(cells)
+    while end - start > 1:
+        middle = (start + end) // 2
+        try:
+            id_series(cells[start:middle])
+            start = middle
+        except DataError:
+            end = middle
+    return start
 
 
 def _from_objects(ids: list[Any]) -> pl.Series:
@@ -349,6 +375,8 @@ def used(codes: NDArray[Any], count: int) -> NDArray[np.bool_]:
     present = np.zeros(count + 1, np.bool_)
     for start in range(0, len(codes), _FEW):
         present[codes[start : start + _FEW].astype(np.intp)] = True
+        if count <= _FEW and present[:-1].all():
+            break
     return present[:-1]
 
 

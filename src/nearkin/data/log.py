@@ -1,6 +1,6 @@
 """The rows that data came from, before repeated pairs are merged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class Log:
     value: NDArray[np.float64] | None = None  # A rating or a signed quantity.
     time: NDArray[np.float64] | None = None  # Unix seconds.
     basket: Codes | None = None  # -1 for a row in no basket.
+    baskets: Ids | None = None  # What the input called them. A saved model does not keep this.
 
     def __len__(self) -> int:
         return len(self.item)
@@ -37,7 +38,7 @@ class Log:
 
     def select(self, mask: NDArray[Any]) -> "Log":
         """The rows that a mask marks, or that an array of positions names. Codes stay the same."""
-        return Log(self.users, self.items, **{n: rows[mask] for n, rows in self.columns().items()})
+        return replace(self, **{name: rows[mask] for name, rows in self.columns().items()})
 
     def to_frame(self) -> pl.DataFrame:
         """user, item, value (1 where there is none), and time and basket where there are any."""

@@ -11,6 +11,7 @@ NO_USER = "no user"
 NO_ITEM = "no item"
 NO_RATING = "no rating"
 NO_QUANTITY = "no quantity"
+TOTALS = "totals"
 NOTHING_LEFT = "nothing left after returns"
 
 

@@ -1,0 +1,87 @@
+"""JSON Lines, and a JSON list of objects."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+from nearkin.data.streams import Block
+from nearkin.data.tables import Batch, Place, Request, Table, no_rows
+from nearkin.errors import DataError
+
+
+def json_table(first: Block, rest: Iterator[Block], label: str) -> Table:
+    """The table whose columns are the keys that the first block's objects have."""
+    place = _line
+    if first.text.lstrip().startswith(b"["):
+        first, place = _as_lines(b"".join(b.text for b in chain([first], rest)), label), _entry
+    try:
+        schema = pl.scan_ndjson(first.text, infer_schema_length=None).collect_schema()
+    except pl.exceptions.PolarsError as error:
+        raise _fault(first, label, error) from error
+    names = schema.names()
+
+    def batches(request: Request) -> Iterator[Batch]:
+        types = {
+            name: pl.List(pl.String) if schema[name] == pl.List else pl.String()
+            for name in (names[at] for at in request.columns)
+        }
+        for block in chain([first], rest):
+            if block.text.strip():
+                try:
+                    frame = pl.read_ndjson(block.text, schema=types)
+                except pl.exceptions.PolarsError as error:
+                    raise _fault(block, label, error) from error
+                where: Place = partial(place, label, block)
+                yield Batch({at: frame[names[at]] for at in request.columns}, where)
+
+    return Table(label, names, batches, from_file=True)
+
+
+def _as_lines(text: bytes, label: str) -> Block:
+    entries = _parsed(text, label, 1)
+    if not entries:
+        raise no_rows(label)
+    if not all(isinstance(entry, dict) for entry in entries):
+        raise DataError(f'{label} must be a list of objects such as {{"user": 1, "item": 2}}.')
+    return Block("\n".join(map(json.dumps, entries)).encode(), 1, True)
+
+
+def _parsed(text: bytes, label: str, line: int) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        line += getattr(error, "lineno", 1) - 1
+        raise DataError(
+            f"{label}, line {line:,} is not valid JSON: {getattr(error, 'msg', error)}. "
+            "Write one object on each line, or one list of objects."
+        ) from error
+
+
+def _filled_lines(block: Block) -> list[tuple[int, bytes]]:
+    return [
+        (at, line) for at, line in enumerate(block.text.split(b"\n"), block.line) if line.strip()
+    ]
+
+
+def _line(label: str, block: Block, row: int) -> str:
+    return f"{label}, line {_filled_lines(block)[row][0]:,}"
+
+
+def _entry(label: str, block: Block, row: int) -> str:
+    return f"{label}, entry {row + 1:,}"
+
+
+def _fault(block: Block, label: str, error: Exception) -> DataError:
+    """An error that names the line at which Polars gave up."""
+    for at, line in _filled_lines(block):
+        if not isinstance(entry := _parsed(line, label, at), dict):
+            return DataError(f"{label}, line {at:,} is not a JSON object.")
+        try:
+            json.dumps(entry, allow_nan=False)
+        except ValueError:
+            return DataError(f"{label}, line {at:,} has NaN or infinity. Write null for no value.")
+    return DataError(f"Cannot read {label} as JSON Lines: {str(error).splitlines()[0]}")
