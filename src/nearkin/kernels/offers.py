@@ -7,7 +7,7 @@ import numpy as np
 from nearkin.kernels.jit import kernel
 from nearkin.kernels.scratch import scratch
 from nearkin.kernels.select import choose
-from nearkin.kernels.sparse import Codes, Floats, Mask, Offsets, Sparse
+from nearkin.kernels.sparse import Codes, Floats, Offsets, Sparse
 from nearkin.kernels.vectors import raw
 
 
@@ -41,45 +41,6 @@ def count_common(queries: Sparse, neighbors: Sparse, rows: Sparse, width: int) -
     out = np.empty(len(neighbors.indices), np.int32)
     _count_common(*queries[:2], *neighbors[:2], *rows[:2], scratch(width).sums, out)
     return out
-
-
-def reached(lists: Sparse, voters: Sparse, index: Sparse, width: int) -> Mask:
-    """Which entries of each list get a vote from that list's voters."""
-    out = np.empty(len(lists.indices), np.bool_)
-    _reached(*lists[:2], *voters, *index, scratch(width).sums, out)
-    return out
-
-
-@kernel
-def _reached(
-    list_indptr: Offsets,
-    items: Codes,
-    voter_indptr: Offsets,
-    voters: Codes,
-    voter_weights: Floats,
-    index_indptr: Offsets,
-    index_items: Codes,
-    index_values: Floats,
-    scratch_sums: Floats,
-    out: Mask,
-) -> None:
-    waiting = raw(scratch_sums)
-    for query in range(len(list_indptr) - 1):
-        left = list_indptr[query + 1] - list_indptr[query]
-        for at in range(list_indptr[query], list_indptr[query + 1]):
-            waiting[items[at]] = 1.0
-        for at in range(voter_indptr[query], voter_indptr[query + 1]):
-            if not left:
-                break
-            if voter_weights[at] != 0:
-                for entry in range(index_indptr[voters[at]], index_indptr[voters[at] + 1]):
-                    item = raw(index_items)[entry]
-                    if waiting[item] != 0 and (not len(index_values) or index_values[entry] != 0):
-                        waiting[item] = 0.0
-                        left -= 1
-        for at in range(list_indptr[query], list_indptr[query + 1]):
-            out[at] = waiting[items[at]] == 0
-            waiting[items[at]] = 0.0
 
 
 @kernel

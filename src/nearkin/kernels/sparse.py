@@ -19,7 +19,7 @@ ONES: Floats = np.empty(0)  # Values that are all 1 are not stored.
 
 def fixed(array: ArrayLike, dtype: type[np.generic]) -> NDArray[Any]:
     """A contiguous, writable array. Any other layout would make Numba compile again."""
-    return np.require(array, dtype, "CAWE")
+    return np.require(array, dtype, ("C", "A", "W", "E"))
 
 
 class Sparse(NamedTuple):

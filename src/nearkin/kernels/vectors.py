@@ -115,7 +115,7 @@ def add_quadratics(_: Any, sums: Any, at: Any, y: Any, a: Any, b: Any, c: Any) -
         for coefficients in (args[4], args[3]):
             product = builder.fmul(total, ys, flags=["contract"])
             total = builder.fadd(product, vector(coefficients), flags=["contract"])
-        _store(builder, builder.fadd(_load(builder, *args[:2], _F64, 4), total), *args[:2])
+        _store(builder, builder.fadd(_load(builder, args[0], args[1], _F64, 4), total), *args[:2])
 
     return types.void(sums, types.int64, types.float64, a, b, c), emit
 
@@ -140,7 +140,9 @@ def add_panel_rows(
             product = builder.mul(lanes, _splat(builder, weight, PANEL))
             builder.store(builder.add(builder.load(total), product), total)
         floats = builder.uitofp(builder.load(total), ir.VectorType(_F32, PANEL))
-        _store(builder, builder.fadd(_load(builder, *args[:2], _F32, PANEL), floats), *args[:2])
+        _store(
+            builder, builder.fadd(_load(builder, args[0], args[1], _F32, PANEL), floats), *args[:2]
+        )
 
     return types.void(sums, types.int64, panel, rows, weights, types.int64, types.int64), emit
 

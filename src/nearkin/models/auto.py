@@ -15,7 +15,14 @@ from nearkin.models.votes import require_times
 from nearkin.neighbors.corpus import Corpus
 from nearkin.neighbors.settings import SEARCHES, setting
 
-_RANKER = {"similarity": "asymmetric", "beta": 0.7, "gamma": 0.7, "k": 200, "amplify": 1.5}
+_RANKER: dict[str, Any] = {
+    "similarity": "asymmetric",
+    "beta": 0.6,
+    "gamma": 0.55,
+    "k": 200,
+    "amplify": 1.5,
+    "discount": 0.1,
+}
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,10 @@ class AutoSettings:
     """What is None is calibrated on the latest slice of the data, if they have times."""
 
     half_life: float | None = setting(
-        None, "Days after which a vote counts half.", kind=float, least=1e-6
+        None,
+        "Days after which a sale counts half toward trend and popularity.",
+        kind=float,
+        least=1e-6,
     )
     trend: float | None = setting(None, "Exponent of an item's recent share.", kind=float, most=4)
     prior: float | None = setting(None, "Weight of popularity beside the neighbors.", kind=float)
@@ -66,7 +76,7 @@ class Auto(Model):
 
     def scorer(self, corpus: Corpus) -> Scorer:
         settings = AutoSettings(**self._given)
-        ranker = self.ranker or UserKNN(**_RANKER, search=settings.search)  # type: ignore[arg-type]
+        ranker = self.ranker or UserKNN(**_RANKER, search=settings.search)
         predictor = self.predictor or default_predictor()
         if settings.half_life is not None:
             require_times(corpus, "half_life")

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from nearkin.errors import SettingError, UnsupportedError
-from nearkin.kernels.sparse import Floats, Offsets, Sparse
+from nearkin.kernels.sparse import Floats, Sparse
 from nearkin.models.model import Model
-from nearkin.models.results import NEIGHBORS, POPULAR
-from nearkin.models.scorer import Ballot, Filters, Finder, Parts, Ranked, Rated, Scorer
+from nearkin.models.scorer import Ballot, Filters, Finder, Parts, Rated, Scorer
 from nearkin.neighbors.corpus import Axis, Corpus, Queries, divide
 from nearkin.neighbors.settings import check
 
@@ -91,41 +90,26 @@ class _Blended(Scorer):
             weights, self.top(Ballot.of_scores(scores, True), queries, 1, Filters()).sums()
         )
 
-    def _ballot(self, queries: Queries, scores: list[Sparse]) -> Ballot:
-        count, width = len(queries.own), len(scores)
-        weights = [
-            self._weights(queries, s, w) for s, (_, w) in zip(scores, self._rankers, strict=True)
-        ]
-        rows = np.arange(count * width).reshape(width, count).T.ravel()
-        voters = Sparse.of(np.arange(count + 1) * width, rows, np.column_stack(weights).ravel())
-        return Ballot(
-            voters, Sparse.stack(scores), signed=any(s.values.min(initial=0) < 0 for s in scores)
-        )
-
     def ballot(self, queries: Queries) -> Ballot:
         if not self.ranks:
             return super().ballot(queries)
-        return self._ballot(queries, [part.scores(queries) for part, _ in self._rankers])
-
-    def rank(self, queries: Queries, n: int, filters: Filters) -> Ranked:
-        ranked = super().rank(queries, n, filters)
-        if not self.lists_popular:
-            return ranked
-        personal = np.isin(self.cells(ranked.lists), self.personal_cells(queries))
-        return Ranked(ranked.lists, np.where(personal, NEIGHBORS, POPULAR).astype(np.uint8))
-
-    @property
-    def lists_popular(self) -> bool:
-        return any(part.lists_popular for part in self.parts)
-
-    def personal_cells(self, queries: Queries) -> Offsets:
-        return np.concatenate([part.personal_cells(queries) for part, _ in self._rankers])
+        scores, weights, popular = [], [], []
+        for part, weight in self._rankers:
+            ballot = part.ballot(queries)
+            scores.append(part.scores(ballot))
+            weights.append(self._weights(queries, scores[-1], weight))
+            popular += [(each * weights[-1], row) for each, row in ballot.popular]
+        count, width = len(queries.own), len(scores)
+        rows = np.arange(count * width).reshape(width, count).T.ravel()
+        voters = Sparse.of(np.arange(count + 1) * width, rows, np.column_stack(weights).ravel())
+        signed = any(each.values.min(initial=0) < 0 for each in scores)
+        return Ballot(voters, Sparse.stack(scores), signed=signed, popular=popular)
 
     def ranking_parts(self, query: Queries, items: Sequence[int]) -> list[Parts]:
         totals = [Parts() for _ in items]
         for part, weight in self._rankers:
             if self._normalize:
-                weight = float(self._weights(query, part.scores(query), weight)[0])
+                weight = float(self._weights(query, part.scores(part.ballot(query)), weight)[0])
             for place, parts in enumerate(part.ranking_parts(query, items)):
                 totals[place] += parts.scaled(weight, "blend weight")
         return totals

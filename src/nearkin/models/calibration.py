@@ -1,15 +1,122 @@
-"""How far to lean on recency, judged on the latest slice of the training data."""
+"""How far to lean on recency, judged by predicting the latest slice of the training data."""
 
-from nearkin.models.composed import Leaning
+from functools import cache
+
+import numpy as np
+
+from nearkin import progress
+from nearkin.kernels import threads
+from nearkin.kernels.sparse import Codes, Floats, Mask, Offsets, Sparse
+from nearkin.models.composed import Composed, Leaning
 from nearkin.models.model import Model
-from nearkin.neighbors.corpus import Corpus
+from nearkin.models.scorer import Filters
+from nearkin.neighbors.corpus import DAY, Corpus
+
+_SLICE_SHARE, _SLICE_PAIRS = 0.08, 2000
+_FEWEST_USERS, _MOST_USERS = 50, 1000
+_LIKED = 2 / 3
+_GAINS = 1 / np.log2(np.arange(2, 12))  # Of nDCG@10.
+
+_HALF_LIVES = 1 / 8, 1 / 4, 1 / 2, 1, 4  # In lengths of the slice, so that any pace fits.
+_TRENDS = 0.0, 0.5, 1.0, 1.25
+_PRIORS = 0.0, 0.1, 0.4, 1.6, 6.0
+_CAUTIOUS_PRIOR = 0.1
 
 
 def calibrated(
     corpus: Corpus, ranker: Model, half_life: float | None, trend: float | None, prior: float | None
 ) -> Leaning:
-    if corpus.data.times is None:
-        return Leaning(None, 0.0, prior or 0.0)
-    return Leaning(
-        half_life or 7.0, 0.5 if trend is None else trend, 0.1 if prior is None else prior
-    )
+    """The leaning, with what is not given chosen on the slice.
+
+    Unless the slice shows clearly that trends help, recent popularity only nudges thin histories.
+    """
+    times = corpus.data.times
+    if times is None or not len(times):
+        return Leaning(half_life, trend or 0.0, prior or 0.0)
+    share = min(max(_SLICE_SHARE, _SLICE_PAIRS / len(times)), 0.5)
+    cut = float(np.quantile(times, 1 - share, method="lower"))
+    days = (corpus.now - cut) / DAY
+    if days < 1e-3:
+        return Leaning(half_life, trend or 0.0, prior or 0.0)
+    cautious = Leaning(half_life or days, trend or 0.0, _CAUTIOUS_PRIOR if prior is None else prior)
+    options = {
+        "half_life": [days * part for part in _HALF_LIVES] if half_life is None else [half_life],
+        "prior": _PRIORS if prior is None else [prior],
+        "trend": _TRENDS if trend is None else [trend],
+    }
+    if all(len(values) == 1 for values in options.values()):
+        return cautious
+    users = _returning_users(corpus, cut)
+    if len(users) < _FEWEST_USERS:
+        return cautious
+
+    with progress.task("Calibrating on the latest data", 1), progress.watching(None):
+        trial = _Trial(corpus, ranker, cut, users)
+        gains = cache(trial.gains)
+        best = cautious._replace(trend=1.0 if trend is None else trend)
+        for name in (*options, *options):
+            tried = [best._replace(**{name: value}) for value in options[name]]
+            best = max(tried, key=lambda leaning: gains(leaning).mean())
+        lead = gains(best) - gains(cautious)
+    return best if lead.mean() > 2 * lead.std() / np.sqrt(len(lead)) else cautious
+
+
+def _liked_later(corpus: Corpus, cut: float) -> Mask:
+    data = corpus.data
+    assert data.times is not None
+    later = data.times > cut
+    if len(preferences := corpus.preferences(data.pairs.values)):
+        later &= preferences >= _LIKED
+    return later
+
+
+def _returning_users(corpus: Corpus, cut: float) -> Codes:
+    """An even sample of those who were there before the cut, and liked something after it."""
+    pairs, times = corpus.data.pairs, corpus.data.times
+    assert times is not None
+    before = np.minimum.reduceat(times, pairs.indptr[:-1]) <= cut
+    after = np.logical_or.reduceat(_liked_later(corpus, cut), pairs.indptr[:-1])
+    users = np.flatnonzero(before & after).astype(np.int32)
+    count = min(len(users), _MOST_USERS)
+    return users[np.arange(count) * len(users) // max(count, 1)]
+
+
+class _Trial:
+    """The ranker's votes as they stood at the cut, and the new items that users went on to like."""
+
+    def __init__(self, corpus: Corpus, ranker: Model, cut: float, users: Codes) -> None:
+        data, log = corpus.data, corpus.data.log
+        assert log.time is not None
+        past = Corpus(data.select(~(log.time > cut)), corpus.threads)
+        self._ranker = scorer = ranker.scorer(past)
+        scorer.warm(ratings=False)
+        self._queries = scorer.users.queries(past.data.users.codes(data.users.take(users)))
+        self._blocks = threads.spans(len(users), -(-len(users) // corpus.threads))
+
+        liked = data.pairs.where(_liked_later(corpus, cut)).take(users)
+        items = past.data.items.codes(data.items.series)[liked.indices]
+        liked = liked._replace(indices=items).where(items >= 0)
+        liked = liked.where(~np.isin(scorer.cells(liked), scorer.cells(self._queries.rows)))
+        self._wanted: Offsets = np.append(np.sort(scorer.cells(liked)), -1)
+        self._ideal = _GAINS.cumsum()[liked.lengths.clip(1, len(_GAINS)) - 1]
+
+        plain = Composed(scorer, None, Leaning())
+        votes = threads.run(
+            lambda *span: plain.votes(self._queries.span(*span)), self._blocks, corpus.threads
+        )
+        self._votes = dict(zip(self._blocks, votes, strict=True))
+
+    def gains(self, leaning: Leaning) -> Floats:
+        """Each user's nDCG@10 under this leaning."""
+        model = Composed(self._ranker, None, leaning)
+
+        def lists(start: int, stop: int) -> Sparse:
+            queries = self._queries.span(start, stop)
+            ballot = model.leaned(self._votes[start, stop], queries)
+            return model.top(ballot, queries, len(_GAINS), Filters())
+
+        found = Sparse.stack(threads.run(lists, self._blocks, model.corpus.threads))
+        rows, cells = found.row_of_entries(), model.cells(found)
+        hits = self._wanted[self._wanted[:-1].searchsorted(cells)] == cells
+        ranks = np.arange(len(rows)) - found.indptr[rows]
+        return np.bincount(rows, hits * _GAINS[ranks], found.n_rows) / self._ideal

@@ -1,7 +1,7 @@
 """Neighbors' votes, leaning on popularity as far as the evidence is thin.
 
-Item j scores (votes(j) + prior · popularity(j) / thickness) · recent share(j)^trend. Votes are
-divided by the sum of the voters' weights, and popularity by that of the most popular item.
+Item j scores votes(j) · recent share(j)^trend + prior · popularity(j) / √(history's length). Votes
+are divided by the sum of the voters' weights, and popularity by that of the most popular item.
 """
 
 import math
@@ -13,12 +13,10 @@ import numpy as np
 
 from nearkin.errors import UnsupportedError
 from nearkin.kernels.dots import FROM_ZERO, HeadStart
-from nearkin.kernels.offers import reached
 from nearkin.kernels.panel import Singles
-from nearkin.kernels.sparse import Floats, Offsets, Sparse
+from nearkin.kernels.sparse import Floats, Sparse
 from nearkin.models.popularity import popularity
-from nearkin.models.results import NEIGHBORS, POPULAR
-from nearkin.models.scorer import Ballot, Filters, Finder, Parts, Ranked, Rated, Scorer
+from nearkin.models.scorer import Ballot, Finder, Parts, Rated, Scorer
 from nearkin.neighbors.corpus import Axis, Queries, divide
 from nearkin.neighbors.search import Search
 from nearkin.neighbors.settings import Settings
@@ -42,7 +40,6 @@ class Leaning(NamedTuple):
 
 class Composed(Scorer):
     name = "The default model"
-    lists_popular = True
 
     def __init__(self, ranker: Scorer, predictor: Scorer | None, leaning: Leaning) -> None:
         super().__init__(ranker.corpus)
@@ -51,27 +48,27 @@ class Composed(Scorer):
             raise UnsupportedError(f"The given {role}.")
         self._ranker, self._predictor, self.leaning = ranker, predictor, leaning
         self.rates, self.axis = predictor is not None, ranker.axis
-        self._with_discount: tuple[Singles, Floats | None] | None = None
+        self._folded: tuple[Singles, Floats | None] | None = None
 
     @cached_property
-    def _popularity(self) -> Singles:
+    def _popularity(self) -> Floats:
         counts = popularity(self.corpus, self.leaning.half_life)
-        return (counts / (counts.max(initial=0) or 1)).astype(np.float32)[None]
+        return counts / float(counts.max(initial=0) or 1)
 
     @cached_property
-    def _boost(self) -> Floats | None:
+    def _trend(self) -> Floats | None:
         half_life, trend, _ = self.leaning
         if half_life is None or not trend:
             return None
         recent, ever = popularity(self.corpus, half_life), popularity(self.corpus)
         usual = recent.sum() / (ever.sum() or 1) or 1.0
         # One usual sale more keeps an item with a single new sale from looking like a hit.
-        return ((recent + usual) / (ever + 1) / usual) ** trend  # type: ignore[no-any-return]
+        return ((recent + usual) / (ever + 1) / usual) ** trend
 
     def warm(self, lists: bool = True, ratings: bool = True) -> None:
         if lists:
             self._ranker.warm(ratings=False)
-            _ = self._popularity, self._boost
+            _ = self._popularity, self._trend
         if ratings and self._predictor is not None:
             self._predictor.warm(lists=False)
 
@@ -90,51 +87,46 @@ class Composed(Scorer):
         prior = max(self.leaning.prior, _PADDING)
         return np.where(scales > 0, prior / np.sqrt(np.maximum(queries.rows.lengths, 1)), 1.0)
 
-    def _votes(self, queries: Queries) -> Ballot:
+    def votes(self, queries: Queries) -> Ballot:
+        """The ranker's ballot, in a form that leaves the head start free."""
         votes = self._ranker.ballot(queries)
         if votes.start is FROM_ZERO:
             return votes
-        return Ballot.of_scores(self._ranker.scores(queries), votes.signed)
+        return Ballot.of_scores(self.scores(votes), votes.signed)._replace(popular=votes.popular)
+
+    def _head_and_boost(self, votes: Ballot) -> tuple[Singles, Floats | None]:
+        if self._folded is None:
+            boosts = [each for each in (votes.boost, self._trend) if each is not None]
+            boost = np.prod(boosts, axis=0) if boosts else None
+            # A boost multiplies the whole sum, so popularity goes in divided by it.
+            head = self._popularity if boost is None else self._popularity / boost
+            self._folded = head.astype(np.float32)[None], boost
+        return self._folded
 
     def leaned(self, votes: Ballot, queries: Queries) -> Ballot:
-        """The ranker's ballot with popularity and trend."""
+        """The votes with trend and popularity."""
         voters, scales = votes.voters, self._vote_scales(votes)
         voters = voters.with_values(voters.filled * voters.spread(scales))
-        if self._with_discount is None:
-            # The ranker's own discount multiplies the whole sum, so popularity is divided by it.
-            head, boost = self._popularity, self._boost
-            if votes.boost is not None:
-                head = (head / votes.boost).astype(np.float32)
-                boost = votes.boost if boost is None else votes.boost * boost
-            self._with_discount = head, boost
-        head, boost = self._with_discount
-        return Ballot(voters, votes.index, HeadStart(head, self._priors(queries, scales)), boost)
+        (head, boost), priors = self._head_and_boost(votes), self._priors(queries, scales)
+        trend = 1.0 if self._trend is None else self._trend
+        popular = [(weights * scales, row * trend) for weights, row in votes.popular]
+        popular.append((priors, self._popularity))
+        return Ballot(voters, votes.votes, HeadStart(head, priors), boost, False, popular)
 
     def ballot(self, queries: Queries) -> Ballot:
-        return self.leaned(self._votes(queries), queries)
-
-    def rank(self, queries: Queries, n: int, filters: Filters) -> Ranked:
-        ballot = self.ballot(queries)
-        lists = self.top(ballot, queries, n, filters)
-        if self._ranker.lists_popular:
-            personal = np.isin(self.cells(lists), self.personal_cells(queries))
-        else:
-            personal = reached(lists, ballot.voters, ballot.index, self.items.n_rows)
-        return Ranked(lists, np.where(personal, np.uint8(NEIGHBORS), np.uint8(POPULAR)))
-
-    def personal_cells(self, queries: Queries) -> Offsets:
-        return self._ranker.personal_cells(queries)
+        return self.leaned(self.votes(queries), queries)
 
     def ranking_parts(self, query: Queries, items: Sequence[int]) -> list[Parts]:
-        scales = self._vote_scales(self._votes(query))
+        votes = self.votes(query)
+        scales, (head, boost) = self._vote_scales(votes), self._head_and_boost(votes)
         prior, recent = float(self._priors(query, scales)[0]), self.leaning.half_life is not None
         explained = []
-        for item, votes in zip(items, self._ranker.ranking_parts(query, items), strict=True):
-            parts = votes.scaled(float(scales[0]), "1 / Σ the voters' weights")
-            if share := float(self._popularity[0, item]):
+        for item, parts in zip(items, self._ranker.ranking_parts(query, items), strict=True):
+            parts = parts.scaled(float(scales[0]), "1 / Σ the voters' weights")
+            if self._trend is not None:
+                parts = parts.scaled(float(self._trend[item]), "trend")
+            if share := float(head[0, item]) * (1.0 if boost is None else float(boost[item])):
                 parts += Parts(adjustments={"popularity": prior * share}, recent=recent)
-            if self._boost is not None:
-                parts = parts.scaled(float(self._boost[item]), "trend")
             explained.append(parts)
         return explained
 

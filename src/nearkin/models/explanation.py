@@ -97,8 +97,8 @@ class Explanation:
     @cached_property
     def source(self) -> str:
         told = self._told
-        if told.heard or told.adjustments.get("popularity"):
-            return SOURCES[NEIGHBORS if told.heard else POPULAR]
+        if told.mostly_popular or told.heard:
+            return SOURCES[POPULAR if told.mostly_popular else NEIGHBORS]
         if not len(self._query.rows.indices):
             return "unknown_user"
         return "unknown_item" if self._item < 0 else SOURCES[FALLBACK]

@@ -8,7 +8,6 @@ import numpy as np
 from nearkin.kernels.dots import NOTHING, HeadStart
 from nearkin.models.model import Model
 from nearkin.models.popularity import popularity
-from nearkin.models.results import POPULAR
 from nearkin.models.scorer import Ballot, Parts, Scorer, nobody
 from nearkin.models.votes import require_times
 from nearkin.neighbors.corpus import Corpus, Queries
@@ -35,7 +34,7 @@ class Popular(Model):
 
 
 class _BestSellers(Scorer):
-    name, source = "Popular", POPULAR
+    name = "Popular"
 
     def __init__(self, corpus: Corpus, settings: PopularSettings) -> None:
         super().__init__(corpus)
@@ -46,8 +45,9 @@ class _BestSellers(Scorer):
         self._counts = counts.astype(np.float32)[None]
 
     def ballot(self, queries: Queries) -> Ballot:
-        count = len(queries.own)
-        return Ballot(nobody(count), NOTHING, HeadStart(self._counts, np.ones(count)))
+        ones = np.ones(len(queries.own))
+        start = HeadStart(self._counts, ones)
+        return Ballot(nobody(len(ones)), NOTHING, start, popular=[(ones, self._counts[0])])
 
     def ranking_parts(self, query: Queries, items: Sequence[int]) -> list[Parts]:
         counts = self._counts[0, items].tolist()

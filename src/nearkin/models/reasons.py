@@ -100,7 +100,7 @@ class Evidence:
             if self._voices.axis == "users"
             else self._by_items(min_people)
         )
-        if self._parts.adjustments.get("popularity", 0) > self._parts.total / 2:
+        if source == "popular":
             return f"{self._popular(min_people)} {said}"
         return said
 

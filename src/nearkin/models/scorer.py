@@ -19,6 +19,8 @@ from nearkin.neighbors.corpus import Axis, Corpus, Queries, Side
 Sources = NDArray[np.uint8]
 Built = TypeVar("Built")
 
+_BY_POPULARITY = np.array([NEIGHBORS, POPULAR], np.uint8)
+
 
 class Filters(NamedTuple):
     """`factors` multiply items' scores, where 0 rules an item out. So does being `banned`."""
@@ -30,13 +32,17 @@ class Filters(NamedTuple):
 
 
 class Ballot(NamedTuple):
-    """Item j scores boost[j] · (start[j] + Σ weight · index[voter, j]) over a query's voters."""
+    """Item j scores boost[j] · (start[j] + Σ weight · votes[voter, j]) over a query's voters.
+
+    `popular` says how much of a score is popularity: Σ weight[query] · row[j] over its pairs.
+    """
 
     voters: Sparse
-    index: Sparse
+    votes: Sparse
     start: HeadStart = FROM_ZERO
     boost: Floats | None = None
     signed: bool = False
+    popular: Sequence[tuple[Floats, NDArray[Any]]] = ()
 
     @classmethod
     def of_scores(cls, scores: Sparse, signed: bool = False) -> "Ballot":
@@ -87,6 +93,10 @@ class Parts:
     def heard(self) -> bool:
         """Whether any neighbor has a part in it."""
         return any(len(group.codes) for group in self.voices)
+
+    @property
+    def mostly_popular(self) -> bool:
+        return 2 * self.adjustments.get("popularity", 0) > max(self.total, 0)
 
     def merged_voices(self) -> list[Voices]:
         """One group for each axis. A neighbor in several parts of a blend speaks once."""
@@ -203,7 +213,7 @@ class Scorer:
             factors = ballot.boost if factors is None else factors * ballot.boost
         return best_dots(
             ballot.voters,
-            ballot.index,
+            ballot.votes,
             self._every_item if factors is None else factors,
             rule,
             seen if filters.exclude_seen else NOTHING,
@@ -220,26 +230,23 @@ class Scorer:
         return self.count(ballot, rule, queries.rows, filters)
 
     def rank(self, queries: Queries, n: int, filters: Filters) -> Ranked:
-        """Each query's n best items."""
-        return Ranked(self.top(self.ballot(queries), queries, n, filters), self.source)
+        """Each query's n best items. One that popularity gives most of its score is marked so."""
+        ballot = self.ballot(queries)
+        lists = self.top(ballot, queries, n, filters)
+        if not ballot.popular:
+            return Ranked(lists, self.source)
+        popular = sum(lists.spread(weights) * row[lists.indices] for weights, row in ballot.popular)
+        if filters.factors is not None:
+            popular *= filters.factors[lists.indices]
+        return Ranked(lists, _BY_POPULARITY.take(2 * popular > lists.values))
 
-    def scores(self, queries: Queries) -> Sparse:
+    def scores(self, ballot: Ballot) -> Sparse:
         """Every score that is not zero, seen items too."""
-        rule = Rule(self.items.n_rows or 1, negative=True)
-        return self.count(self.ballot(queries), rule, NOTHING, Filters())
-
-    @property
-    def lists_popular(self) -> bool:
-        """Whether an item can be listed for its popularity alone."""
-        return self.source == POPULAR
+        return self.count(ballot, Rule(self.items.n_rows or 1, negative=True), NOTHING, Filters())
 
     def cells(self, rows: Sparse) -> Offsets:
         """A number for each (query, item) entry."""
         return rows.row_of_entries() * np.int64(self.items.n_rows) + rows.indices
-
-    def personal_cells(self, queries: Queries) -> Offsets:
-        """The `cells` of the scores that neighbors add to."""
-        return self.cells(nobody(0) if self.lists_popular else self.scores(queries))
 
 
 def nobody(count: int) -> Sparse:
