@@ -27,6 +27,7 @@ COMMANDS = {
     "tune": "Search for the best settings, and save them.",
     "import": "Add a data file to a store.",
     "export": "Write out a store's interactions or catalog.",
+    "serve": "Serve recommendations over HTTP, with a web page.",
     "backup": "Copy a store, even while it is served.",
     "configure": "Show or change a store's model and scale.",
 }
