@@ -12,7 +12,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from nearkin import __version__
-from nearkin.cli.feedback import is_compiling, notice, restore_cursor, showing_work
+from nearkin.cli.feedback import is_compiling, last_words, notice, showing_work
 from nearkin.errors import NearkinError
 
 # Command NAME is the function `run` of cli/NAME.py (import_.py for import), loaded when it is
@@ -79,8 +79,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _interrupt(*_: object) -> None:
     if is_compiling():
         # LLVM's callbacks swallow the exception, and a thread that compiles cannot be stopped.
-        restore_cursor()
-        notice("Stopped.")
+        last_words("Stopped.")
         os._exit(INTERRUPTED)
     raise KeyboardInterrupt
 

@@ -9,13 +9,14 @@ from cyclopts import Parameter
 from nearkin.cli.feedback import announce_compiling
 from nearkin.cli.output import say, show_reasons
 from nearkin.errors import FileError, SettingError
+from nearkin.text import counted
 
 if TYPE_CHECKING:
     from nearkin.data import Data, Id
     from nearkin.models import Model
 
 _VIEWER = 1
-_SHOWN = 5
+_SHOWN = 4
 _FILES = "ratings.csv", "films.csv"
 
 
@@ -42,12 +43,7 @@ def run(
         raise SettingError(f"The demo's viewers are numbered from 1 to {data.n_users}.")
     if save:
         _save(data, save.expanduser())
-    model = fit(data)
-    say("Nearkin demo, on synthetic data", "bold")
-    say(
-        f"{data.n_users} made-up viewers gave {len(data):,} ratings to {data.n_items} made-up films."
-    )
-    _tour(model, user)
+    _tour(fit(data), user)
     _next_steps(user, save)
 
 
@@ -59,43 +55,36 @@ def _tour(model: "Model", user: int) -> None:
     import polars as pl
 
     data = model.data
-    genres = {
-        int(item): names[0] for item, names in data.catalog.frame["item", "categories"].rows()
-    }
+    genres = {item: names[0] for item, names in data.catalog.frame["item", "categories"].rows()}
+
+    def genre(item: "Id") -> str:
+        return str(genres[str(item)])
 
     def film(item: "Id") -> str:
-        return f"{data.catalog.title(item)} ({genres[int(item)]})"
+        return f"{data.catalog.title(item)} ({genre(item)})"
 
+    # Every query comes before the first line, so that a first run's compiling splits no text.
     rated = data.to_frame().filter(user=user).sort("value", "time", descending=True)
-    _heading(f"Viewer {user} rated {len(rated)} films, and liked these best")
+    items = [pick.item for pick in model.recommend(user, _SHOWN)]
+    reasons = list(map(str, model.explain_many(user, items)))
+    guess = model.predict(user, items[0]).value
+    popular = (pick.item for pick in model.recommend(history=[], n=data.n_items))
+    liked = next(item for item in popular if genre(item) != genre(items[0]))
+    for_visitor = model.recommend(history=[liked], n=3)
+
+    say("Nearkin demo, on synthetic data", "bold")
+    say(f"{data.n_users:,} made-up viewers gave {len(data):,} ratings to {data.n_items} films.")
+    _heading(f"Viewer {user} rated {counted(len(rated), 'film')}, and liked these best")
     for item, stars in rated["item", "value"].head(3).rows():
         say(f"  {stars:g} of 5  {film(item)}")
-
     _heading("Nearkin suggests")
-    picks = model.recommend(user, _SHOWN)
-    items = [pick.item for pick in picks]
-    show_reasons(
-        picks.to_frame()
-        .with_row_index("rank", 1)
-        .with_columns(
-            title=pl.Series(map(film, items)),
-            why=pl.Series(map(str, model.explain_many(user, items))),
-        ),
-        details=False,
-    )
-    guess = model.predict(user, items[0])
-    say(f"\nViewer {user} would give {picks[0].title} about {guess.value:.1f} of 5.")
-
-    # Another genre than the viewer's, to show that the list follows the taste.
-    liked = next(
-        p.item
-        for p in model.recommend(history=[], n=50)
-        if genres[int(p.item)] != genres[int(items[0])]
-    )
+    picks = pl.DataFrame({"item": list(map(film, items)), "why": reasons})
+    show_reasons(picks.with_row_index("rank", 1))
+    say(f"\nViewer {user} would give {data.catalog.title(items[0])} about {guess:.1f} of 5.")
     _heading(f"A new visitor likes one film: {film(liked)}")
-    for pick in model.recommend(history=[liked], n=3):
+    for pick in for_visitor:
         say(f"  Try {film(pick.item)}")
-    say("Genres are shown for you alone. Nearkin saw only who rated what.", "dim")
+    say("The model never saw the genres: it learns from who rated what.", "dim")
 
 
 def _next_steps(user: int, folder: Path | None) -> None:
@@ -107,7 +96,7 @@ def _next_steps(user: int, folder: Path | None) -> None:
         return
     ratings, films = (shlex.quote(str(folder / name)) for name in _FILES)
     say(f"  nearkin recommend {ratings} --items {films} --user {user} --why")
-    say(f"  nearkin similar {ratings} --items {films} --item 'Teeth in Hollow Mire'")
+    say(f"  nearkin similar {ratings} --items {films} --item 'Attic Light'")
     say(f"  nearkin predict {ratings} --user {user} --item 7 --why")
 
 

@@ -14,13 +14,12 @@ from cyclopts import Group, Parameter
 from nearkin import progress
 from nearkin.cli.feedback import notice
 from nearkin.cli.output import show, show_reasons
+from nearkin.cli.source import Source
 from nearkin.errors import FileError
 from nearkin.text import counted
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from nearkin.models import Model
 
 
 def check_output(output: Path, *inputs: Path | None, folder: bool = False) -> None:
@@ -105,14 +104,15 @@ class Destination:
                 write_stream(batches, sys.stdout.buffer, self.format or "csv")
 
     def send_all(
-        self, model: "Model", query: str, options: dict[str, Any], scheduler: str | None
+        self, source: Source, query: str, options: dict[str, Any], scheduler: str | None
     ) -> None:
         """Deliver a batch call, computed here or on a Dask cluster."""
         if scheduler is None:
-            self.stream(getattr(model, f"{query}_batches")(**options))
+            self.stream(getattr(source.model, f"{query}_batches")(**options))
             return
         from nearkin import distributed
 
+        model = source.saved_at or source.model
         with tidy_if_terminated(), distributed.connect(scheduler) as client:
             if self.output and self._in_parts(self.output, scheduler):
                 self._report(distributed.export(model, client, self.output, query, **options))

@@ -1,5 +1,6 @@
 """What the command says on standard error: notices and progress bars."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _LONG_SECONDS = 0.7  # Shorter work gets no bar.
+_CLEAR_BAR = "\r\x1b[2K\x1b[?25h"  # Empties the line and shows the cursor.
 _compiling: list[bool] = []  # An entry for each function that Numba is at work on.
 
 
@@ -77,9 +79,9 @@ def is_compiling() -> bool:
     return bool(_compiling)
 
 
-def restore_cursor() -> None:
-    """Undo what a progress bar does to the terminal, for a run that ends without unwinding."""
-    _console().show_cursor()
+def last_words(message: str) -> None:
+    """A notice from a signal handler, which may have interrupted Rich or a progress bar."""
+    os.write(2, f"{_CLEAR_BAR if os.isatty(2) else ''}{message}\n".encode())
 
 
 @cache

@@ -26,7 +26,7 @@ def _is_id(data: Data, name: str) -> bool:
 def _titled(data: Data, name: str, loosely: bool) -> dict[str, str]:
     """The items that fit the name best, with their titles.
 
-    The whole title is best. Loosely, the title without its year comes next, then any of its words.
+    The whole title is best. Loosely, all its words but the year come next, then some of them.
     """
     wanted, words = name.casefold(), _words(name)
     found = data.catalog.search(name, _MOST_SEARCHED).drop_nulls("title")
@@ -34,7 +34,7 @@ def _titled(data: Data, name: str, loosely: bool) -> dict[str, str]:
     fitting = {item: title for item, title in titles.items() if title.casefold() == wanted}
     # A number that is no id is far likelier a mistyped id than a part of a title.
     if not fitting and loosely and any(letter.isalpha() for letter in name):
-        fitting = {i: t for i, t in titles.items() if _YEAR.sub("", t).casefold() == wanted}
+        fitting = {i: t for i, t in titles.items() if _words(_YEAR.sub("", t)) == words}
         fitting = fitting or {i: t for i, t in titles.items() if words <= _words(t)}
     return {item: title for item, title in fitting.items() if item in data.items} or fitting
 
@@ -57,7 +57,7 @@ def item(data: Data, name: str) -> str:
 
 def listed(data: Data, option: str, names: Sequence[str] | None, file: Path | None) -> list[str]:
     """The items of a filter: ids, and every item that has one of the whole titles."""
-    items = []
+    items: list[str] = []
     for name in map(id_text, [*(names or ()), *(_lines(file) if file else ())]):
         is_id = not len(data.catalog) or _is_id(data, name)
         items += [name] if is_id else _titled(data, name, loosely=False) or [name]

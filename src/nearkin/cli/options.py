@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Group, Parameter
 
 from nearkin.cli.feedback import announce_compiling, notice
-from nearkin.errors import FileError, SettingError
+from nearkin.errors import SettingError
 from nearkin.neighbors.settings import Settings
 
 if TYPE_CHECKING:
@@ -120,6 +120,8 @@ class ModelChoice(_SettingFlags):
 
     def spec(self) -> dict[str, Any]:
         """What `nk.from_settings` takes. Empty if the user chose nothing."""
+        from nearkin.models.specs import read_settings
+
         flags = {each.name: getattr(self, each.name) for each in fields(Settings)}
         given = {name: value for name, value in flags.items() if value is not None}
         for assignment in self.set or ():
@@ -127,13 +129,10 @@ class ModelChoice(_SettingFlags):
             if not equals:
                 raise SettingError(f"--set takes NAME=VALUE, not {assignment!r}.")
             given[name.strip().replace("-", "_")] = value.strip()
-        spec = _toml(self.settings) if self.settings else {}
+        spec = read_settings(self.settings) if self.settings else {}
         spec |= {name: _typed(value) for name, value in given.items()}
         if self.model:
             spec["model"] = self.model
-        elif "model" not in spec and spec.keys() & flags.keys():
-            notice("These are settings of a neighbor model, so this runs as --model user.")
-            spec["model"] = "user"
         return spec
 
     def unfitted(self) -> "Model":
@@ -141,7 +140,11 @@ class ModelChoice(_SettingFlags):
         announce_compiling()
         from nearkin.models import from_settings
 
-        return from_settings({"model": "auto", **self.spec()}, threads=self.threads)
+        spec = self.spec()
+        model = from_settings(spec, threads=self.threads)
+        if "model" not in spec and model.kind != "auto":
+            notice(f"These settings belong to --model {model.kind}, so that model is used.")
+        return model
 
 
 def _typed(value: str | bool) -> Any:
@@ -153,17 +156,6 @@ def _typed(value: str | bool) -> Any:
     except ValueError:
         return {"true": True, "false": False}.get(value.lower(), value)
     return int(number) if number.is_integer() else number
-
-
-def _toml(path: Path) -> dict[str, Any]:
-    import tomllib
-
-    try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise FileError(f"Cannot read {path}: {error.strerror}.") from error
-    except ValueError as error:
-        raise SettingError(f"{path} is not a TOML file of settings: {error}.") from error
 
 
 def _given(options: dict[str, object]) -> list[str]:
@@ -181,6 +173,8 @@ def one_of(**options: object) -> None:
         raise SettingError(f"{given[0]} and {given[1]} cannot be used together.")
     if not given:
         raise SettingError(f"Give one of {', '.join(others)} or {last}.")
+    if any(isinstance(value, str) and not value.strip() for value in options.values()):
+        raise SettingError(f"{given[0]} is empty.")
 
 
 def refuse(when: str, **options: object) -> None:

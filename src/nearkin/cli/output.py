@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 _UNLIMITED_WIDTH = 100_000
+_MOST_WRAPPED_ROWS = 500  # Rich takes about a millisecond for each row.
 
 
 def _console() -> "Console":
@@ -32,34 +33,55 @@ def say(text: str = "", style: str | None = None) -> None:
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table for people. Columns of numbers are set to the right."""
+    body = list(rows)
+    numeric = [any(isinstance(row[at], int | float) for row in body) for at in range(len(header))]
+    lines = [list(map(cell, row)) for row in (header, *body)]
+    if sys.stdout.isatty() and len(body) <= _MOST_WRAPPED_ROWS:
+        _show_wrapped(lines, numeric)
+    else:
+        _show_plain(lines, numeric)
+
+
+def _show_wrapped(lines: list[list[str]], numeric: list[bool]) -> None:
     from rich import box
     from rich.table import Table
     from rich.text import Text
 
-    body = list(rows)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for at, name in enumerate(header):
-        numeric = any(isinstance(row[at], int | float) for row in body)
-        table.add_column(Text(cell(name)), justify="right" if numeric else "left", overflow="fold")
-    for row in body:
-        table.add_row(*(Text(cell(value)) for value in row))
+    for name, right in zip(lines[0], numeric, strict=True):
+        table.add_column(Text(name), justify="right" if right else "left", overflow="fold")
+    for line in lines[1:]:
+        table.add_row(*map(Text, line))
     _console().print(table)
 
 
-def show_reasons(frame: "pl.DataFrame", details: bool = True) -> None:
+def _show_plain(lines: list[list[str]], numeric: list[bool]) -> None:
+    """One line for each row, however long, as grep and diff want it."""
+    from rich.cells import cell_len
+
+    columns = []
+    for texts, right in zip(zip(*lines, strict=True), numeric, strict=True):
+        widths = [len(text) if text.isascii() else cell_len(text) for text in texts]
+        widest = max(widths)
+        pad = str.rjust if right else str.ljust
+        name, *cells = (pad(t, widest + len(t) - w) for t, w in zip(texts, widths, strict=True))
+        columns.append([name, "-" * widest, *cells])
+    sys.stdout.writelines("   ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
+
+
+def show_reasons(frame: "pl.DataFrame") -> None:
     """Print a ranked list with each reason under its item, which suits a narrow window."""
     from rich.padding import Padding
     from rich.text import Text
 
     console = _console()
     for row in frame.iter_rows(named=True):
-        title, facts = row.get("title"), [f"score {cell(row['score'])}", row["source"]]
-        if title:
-            facts.insert(0, f"item {cell(row['item'])}")
-        name = cell(title or row["item"]), "bold"
-        aside = f"  {', '.join(facts)}" if details else "", "dim"
-        console.print(Text.assemble(f"{row['rank']:>3}  ", name, aside))
-        console.print(Padding.indent(Text(cell(row["why"])), 5))
+        rank, why = row.pop("rank"), row.pop("why")
+        name = row.pop("title", None) or row.pop("item")
+        facts = ", ".join(f"{column} {cell(value)}" for column, value in row.items())
+        aside = facts and f"  {facts}", "dim"
+        console.print(Text.assemble(f"{rank:>3}  ", (cell(name), "bold"), aside))
+        console.print(Padding.indent(Text(cell(why)), 5))
 
 
 def show(frame: "pl.DataFrame", format: str = "table") -> None:

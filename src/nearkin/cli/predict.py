@@ -9,7 +9,7 @@ from nearkin.cli.destination import Destination
 from nearkin.cli.feedback import notice
 from nearkin.cli.options import ModelChoice, Name, Names, Reading, Scheduler, one_of, refuse
 from nearkin.cli.output import say
-from nearkin.cli.source import model_of
+from nearkin.cli.source import open_source
 from nearkin.errors import SettingError
 from nearkin.text import counted
 
@@ -53,7 +53,8 @@ def run(
         if item is None:
             raise SettingError("Give --item too: the item whose rating to predict.")
     destination.check(source, reading.items, pairs, scheduler=scheduler)
-    model = model_of(source, reading, choice)
+    opened = open_source(source, reading, choice)
+    model = opened.model
 
     import polars as pl
 
@@ -67,7 +68,7 @@ def run(
             if unknown := int((ids.codes(asked[what]) < 0).sum()):
                 notice(f"{counted(unknown, 'pair')} with an unknown {what}.", "yellow")
         if scheduler:
-            destination.send_all(model, "predict", {"pairs": asked}, scheduler)
+            destination.send_all(opened, "predict", {"pairs": asked}, scheduler)
         else:
             destination.send(model.predict_many(asked))
         return
@@ -82,7 +83,7 @@ def run(
     row["title"] = data.catalog.title(item)
     explanation = model.explain(user, item, history=rated) if why else None
     if explanation and not destination.is_table:
-        row |= {"why": str(explanation), "calculation": explanation.worked()}
-    destination.send(pl.DataFrame([row], schema_overrides={"user": str, "title": str}))
+        row |= {"why": str(explanation), "calculation": str(explanation.rating)}
+    destination.send(pl.DataFrame([row], schema_overrides={"user": pl.String, "title": pl.String}))
     if explanation and destination.is_table:
-        say(f"\n{explanation.worked()}")
+        say(f"\n{explanation.rating}")

@@ -9,7 +9,7 @@ from cyclopts import Group, Parameter
 from nearkin.cli.destination import Destination
 from nearkin.cli.feedback import notice
 from nearkin.cli.options import Count, ModelChoice, Name, Names, Reading, Scheduler, one_of, refuse
-from nearkin.cli.source import model_of
+from nearkin.cli.source import open_source
 
 if TYPE_CHECKING:
     import polars as pl
@@ -103,14 +103,15 @@ def run(
     inputs = source, reading.items, filters.exclude_file, filters.only_file
     destination.check(*inputs, scheduler=scheduler)
 
-    model = model_of(source, reading, choice)
+    opened = open_source(source, reading, choice)
+    model = opened.model
     options = filters.keywords(model.data) | ranking
     if everyone:
         options |= {"n": n, "titles": bool(reading.items) if titles is None else titles}
         if buy_again:
-            destination.send_all(model, "buy_again", options, scheduler)
+            destination.send_all(opened, "buy_again", options, scheduler)
         else:
-            destination.send_all(model, "recommend", options | {"why": why}, scheduler)
+            destination.send_all(opened, "recommend", options | {"why": why}, scheduler)
         return
     if bought_together:
         frame = _with_cart(model, bought_together, n, min_support, options)
@@ -126,7 +127,7 @@ def _with_cart(
 ) -> "pl.DataFrame":
     from nearkin.cli import naming
 
-    support = {} if min_support is None else {"min_support": min_support}
+    support: dict[str, Any] = {} if min_support is None else {"min_support": min_support}
     items = [naming.item(model.data, name) for name in cart]
     results = model.bought_together(items, n, **support, **options)
     naming.report_unknown("item", results.unknown_items)

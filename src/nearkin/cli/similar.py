@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from nearkin.cli.destination import Destination
 from nearkin.cli.feedback import notice
 from nearkin.cli.options import Count, ModelChoice, Name, Names, Reading, Scheduler, one_of, refuse
-from nearkin.cli.source import model_of
+from nearkin.cli.source import open_source
 
 
 def run(
@@ -50,12 +50,13 @@ def run(
     if not everything:
         refuse("without --all", between=between, scheduler=scheduler)
     destination.check(source, reading.items, scheduler=scheduler)
-    model = model_of(source, reading, choice)
+    opened = open_source(source, reading, choice)
+    model = opened.model
     if everything:
         options: dict[str, Any] = {"n": n}
         if between != "users":
             options["titles"] = bool(reading.items) if titles is None else titles
-        destination.send_all(model, f"similar_{between or 'items'}", options, scheduler)
+        destination.send_all(opened, f"similar_{between or 'items'}", options, scheduler)
         return
 
     from nearkin.cli import naming

@@ -1,57 +1,67 @@
 """SOURCE: a data file, a saved model or a store, as a model to ask."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nearkin.cli.feedback import announce_compiling, notice
-from nearkin.cli.options import ModelChoice, Reading
-from nearkin.errors import SettingError
+from nearkin.cli.options import ModelChoice, Reading, refuse
 
 if TYPE_CHECKING:
     from nearkin.models import Model
 
-_SQLITE = b"SQLite format 3\0"
+
+@dataclass(frozen=True)
+class Source:
+    model: "Model"
+    saved_at: Path | None = None  # A file that holds exactly this model.
+
+
+def open_source(path: Path, reading: Reading, choice: ModelChoice) -> Source:
+    """Fit a data file, or open what is fitted already. A chosen model is always fitted anew."""
+    announce_compiling()
+    from nearkin import live, models
+
+    path = path.expanduser()
+    saved = models.is_saved_model(path)
+    if not saved and not is_store(path):
+        return Source(choice.unfitted().fit(reading.read(path)))
+
+    when = f"with {'a saved model' if saved else 'a store'}: it is for reading a data file"
+    refuse(when, **vars(reading) | {"items": None})
+    chosen = choice.unfitted() if choice.spec() else None
+    if not saved:
+        with live.open(path, model=chosen, read_only=True, threads=choice.threads) as store:
+            return Source(_with_catalog(store.model, reading.items))
+    model = models.load(path, threads=choice.threads)
+    if chosen:
+        notice(f"Fitting the chosen model on the data in {path}.")
+        model = chosen.fit(model.data)
+    return Source(_with_catalog(model, reading.items), None if chosen or reading.items else path)
+
+
+def model_of(path: Path, reading: Reading, choice: ModelChoice) -> "Model":
+    return open_source(path, reading, choice).model
 
 
 def is_store(path: Path) -> bool:
-    try:
-        # Peeking into a pipe would use up its first bytes.
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return file.read(len(_SQLITE)) == _SQLITE
-    except OSError:
-        return False  # Reading it as a data file words the error.
+    from nearkin import live
+
+    return live.is_store(path)
 
 
-def model_of(source: Path, reading: Reading, choice: ModelChoice) -> "Model":
-    """Fit a data file, or open what is fitted already. Given a choice of model, that is refitted."""
-    announce_compiling()
-    import nearkin as nk
+def _with_catalog(model: "Model", items: Path | None) -> "Model":
+    """The same fit, with this catalog's rows. What was unavailable stays so."""
+    if items is None:
+        return model
+    import polars as pl
+
     from nearkin.data import read_catalog
-    from nearkin.models import is_saved_model
+    from nearkin.models import Corpus
 
-    source = source.expanduser()
-    saved = is_saved_model(source)
-    if not saved and not is_store(source):
-        return choice.unfitted().fit(reading.read(source))
-
-    if misplaced := [
-        name for name, v in vars(reading).items() if v is not None and name != "items"
-    ]:
-        raise SettingError(
-            f"--{misplaced[0].replace('_', '-')} is for reading a data file, "
-            f"and {source} is {'a saved model' if saved else 'a store'}."
-        )
-    model: Model
-    if saved:
-        model = nk.load(source, threads=choice.threads)
-    else:
-        with nk.open(source, read_only=True, threads=choice.threads) as store:
-            model = store.model
-    catalog = None if reading.items is None else read_catalog(reading.items)
-    if choice == ModelChoice(threads=choice.threads):
-        return model if catalog is None else model.masked(catalog=catalog)
-    chosen = choice.unfitted()
-    notice(f"Fitting the chosen model on the data in {source}.")
-    return chosen.fit(model.data if catalog is None else model.data.with_catalog(catalog))
+    changes = read_catalog(items).frame.with_columns(
+        available=pl.when(~pl.col("available")).then(False),
+        categories=pl.when(pl.col("categories").list.len() > 0).then("categories"),
+    )
+    data = model.data.with_catalog(model.data.catalog.updated(changes))
+    return model.pinned().fit(Corpus(data, model.threads, model.corpus.derived))

@@ -1,13 +1,13 @@
 """Seeded synthetic data: long-tailed, with planted taste groups."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from nearkin.data import Data, Ids
+from nearkin.data import Catalog, Data, Ids, Kind
 from nearkin.errors import SettingError, unknown
 from nearkin.kernels import threads
 from nearkin.kernels.sparse import ONES, Codes, Floats, Offsets, Sparse, offsets
@@ -35,7 +35,7 @@ class Planted(NamedTuple):
 def _long_tail(uniform: Floats, size: Integers | Floats | float) -> Integers:
     """Turn uniform numbers into ranks below `size`, each as likely as its weight."""
     ranks = _HEAD * np.expm1(uniform * np.log1p(size / _HEAD))
-    return np.minimum(ranks, size - 1).astype(np.int64)  # type: ignore[no-any-return]
+    return np.minimum(ranks, size - 1).astype(np.int64)
 
 
 def _top_chance(size: float) -> float:
@@ -79,7 +79,7 @@ class _World:
         first_rank = np.where(mainstream, 0, self.tastes[second.view(np.uint8), users])
         step = np.where(mainstream, 1, self.groups)
         ranks = first_rank + step * _long_tail(uniform, np.ceil((self.items - first_rank) / step))
-        return users * self.items + self.by_rank[ranks]  # type: ignore[no-any-return]
+        return users * self.items + self.by_rank[ranks]
 
     def histories(self, random: np.random.Generator, users: Integers) -> Integers:
         """Distinct items for ascending `users`, ascending for each user."""
@@ -139,13 +139,13 @@ def _drop_unpicked(indices: Codes, items: int) -> Integers:
     return np.flatnonzero(picked)
 
 
-def as_data(planted: Planted, **more: object) -> Data:
+def as_data(planted: Planted, catalog: Catalog | None = None) -> Data:
     """The planted interactions, with users and items numbered from 1."""
     pairs = planted.pairs
     items, _ = Ids.encode(pl.Series(_drop_unpicked(pairs.indices, len(planted.item_groups)) + 1))
     users, _ = Ids.encode(pl.int_range(1, pairs.n_rows + 1, eager=True))
-    kind, scale = ("ratings", SCALE) if len(pairs.values) else ("events", None)
-    return Data.from_pairs(users, items, pairs, kind, scale, times=planted.times, **more)
+    kind: Kind = "ratings" if len(pairs.values) else "events"
+    return Data.from_pairs(users, items, pairs, kind, SCALE, times=planted.times, catalog=catalog)
 
 
 def synthetic(
@@ -153,14 +153,15 @@ def synthetic(
     items: int = 1000,
     interactions: int | None = None,
     *,
-    kind: Literal["events", "ratings"] = "events",
+    kind: Kind = "events",
     times: bool = False,
     groups: int | None = None,
     seed: int = 0,
 ) -> Data:
     """Synthetic data with exactly `interactions` distinct pairs (default: 20 a user).
 
-    Popularity falls as 1 / (rank + 20), and each user favors the items of two of the `groups`.
+    A user picks from the whole catalog and from two of the `groups`. In each, the chance falls as
+    1 / (rank + 20); the groups' own favorites make the overall tail somewhat heavier than that.
     In a large catalog the top item reaches about 5% of users; a small one is denser. Ratings
     run from 1 to 5, and times are spread evenly over a year. Items that nobody picked are left out.
     """

@@ -12,8 +12,8 @@ import dask
 import polars as pl
 from distributed import Client
 
+from nearkin.data import Data, read, read_pairs
 from nearkin.data import export as files
-from nearkin.data import read, read_pairs
 from nearkin.data.ids import id_series
 from nearkin.distributed import tasks
 from nearkin.distributed.cluster import in_order, thread_count
@@ -23,6 +23,8 @@ from nearkin.files import PathLike
 from nearkin.kernels.sparse import Sparse
 from nearkin.kernels.threads import Span, spans
 from nearkin.models import Corpus, Model, Popular, load
+from nearkin.models.batches import ids_like
+from nearkin.models.history import as_list
 from nearkin.neighbors.corpus import Axis
 from nearkin.neighbors.similarities import Similarities, search_between
 
@@ -49,7 +51,7 @@ def _shared(model: Model | PathLike) -> Iterator[tuple[Model, tasks.Saved]]:
     with tempfile.TemporaryDirectory(prefix="nearkin-", dir=shared) as folder:
         path = Path(folder).resolve() / "model.nearkin"
         model.save(path)
-        yield model, tasks.Saved.at(path)
+        yield load(path), tasks.Saved.at(path)
 
 
 def _spans(client: Client, count: int, rows_each: int) -> list[Span]:
@@ -73,10 +75,24 @@ def _questions(
         elif given is None:
             subjects = getattr(fitted.data, _SUBJECTS[query]).series
         else:
-            subjects = id_series(given)
+            subjects = id_series(given if hasattr(given, "dtype") else as_list(given))
         n = options.get("n", 10) if query != "predict" else 1
         blocks = _spans(client, len(subjects), n if isinstance(n, int) else 1)
-        yield [(saved, query, subjects[start:stop], options) for start, stop in blocks]
+        as_text = _text_columns(fitted.data, query, subjects)
+        yield [(saved, query, subjects[start:stop], options, as_text) for start, stop in blocks]
+
+
+def _text_columns(data: Data, query: str, subjects: pl.DataFrame | pl.Series) -> list[str]:
+    """The columns in which an unknown id that is no integer makes every block's ids text."""
+    if isinstance(subjects, pl.DataFrame):
+        echoed = {"user": (data.users, subjects["user"]), "item": (data.items, subjects["item"])}
+    else:
+        echoed = {} if query.startswith("similar") else {"user": (data.users, subjects)}
+    return [
+        name
+        for name, (ids, given) in echoed.items()
+        if ids.integer and ids_like(ids, given).dtype == pl.String
+    ]
 
 
 def batches(

@@ -52,13 +52,17 @@ def _search(saved: Saved, between: Axis, settings: str) -> Search:
     return search
 
 
-def answer(saved: Saved, query: str, subjects: Any, options: dict[str, Any]) -> pl.DataFrame:
+def answer(
+    saved: Saved, query: str, subjects: Any, options: dict[str, Any], as_text: list[str]
+) -> pl.DataFrame:
     """The rows of a batch call for some users, items or pairs."""
     with _opening:
         model = _load(saved)
     if query == "predict":
-        return model.predict_many(subjects, **options)
-    return pl.concat(getattr(model, f"{query}_batches")(subjects, **options))
+        frame = model.predict_many(subjects, **options)
+    else:
+        frame = pl.concat(getattr(model, f"{query}_batches")(subjects, **options))
+    return frame.cast(dict.fromkeys(as_text, pl.String))
 
 
 def write_part(path: Path, *question: Any) -> int:
