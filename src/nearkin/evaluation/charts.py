@@ -83,8 +83,10 @@ def long_tail(audience: np.ndarray, listed: Mapping[str, Any], palette: Mapping[
         for name, counts in curves.items()
     )
     ticks = [int(tick) for tick in 10 ** np.arange(len(str(len(order))))]
-    x = alt.X("rank:Q", title="The most popular … items", scale=alt.Scale(type="log", nice=False))
-    y = alt.Y("share:Q", title="… take this share", axis=alt.Axis(format="%", tickCount=5))
+    x = alt.X("rank:Q", title="Items, most popular first", scale=alt.Scale(type="log", nice=False))
+    y = alt.Y(
+        "share:Q", title="Share of recommendations so far", axis=alt.Axis(format="%", tickCount=5)
+    )
     dashes = (
         alt.when(alt.datum.model == CHOSEN).then(alt.value([5, 4])).otherwise(alt.value([1, 0]))
     )

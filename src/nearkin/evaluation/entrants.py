@@ -10,7 +10,7 @@ from nearkin.errors import SettingError
 from nearkin.evaluation.plan import Plan
 from nearkin.models import Auto, Model, from_settings
 from nearkin.models.additive import default_predictor
-from nearkin.models.auto import _RANKER
+from nearkin.models.auto import RANKER
 
 Spec = dict[str, Any]
 
@@ -69,7 +69,7 @@ def spelled_out(spec: Spec) -> Spec:
     spec = deepcopy(spec)
     if spec["model"] == "auto":
         search = {name: spec.pop(name) for name in SEARCH_SETTINGS if name in spec}
-        spec.setdefault("ranker", {"model": "user", **_RANKER, **search})
+        spec.setdefault("ranker", {"model": "user", **RANKER, **search})
         spec.setdefault("predictor", default_predictor().spec())
     return spec
 

@@ -33,11 +33,13 @@ LIST_ACCURACY = {
     "hit_rate": Metric("Hit rate", "Share of users with a relevant item in their list."),
 }
 RATINGS = RATING_ERRORS | {
-    "prediction_coverage": Metric("Coverage", "Share of predictions that rest on neighbors."),
+    "prediction_coverage": Metric(
+        "Prediction coverage", "Share of predictions that rest on neighbors."
+    ),
 }
 REACH = {
     "user_coverage": Metric("Users served", "Share of users who get any list."),
-    "catalog_coverage": Metric("Catalog", "Share of the items that appear in some list."),
+    "catalog_coverage": Metric("Catalog coverage", "Share of the items that appear in some list."),
     "novelty": Metric("Novelty", "How rare the listed items are, in bits."),
     "diversity": Metric("Diversity", "How little a list's items share their audience, 0 to 1."),
     "popularity_bias": Metric(

@@ -17,7 +17,7 @@ from nearkin.evaluation.outcome import Outcome
 from nearkin.kernels.sparse import Codes, Mask
 
 HEADLINES: dict[Task, str] = {"lists": "ndcg", "ratings": "rmse"}
-HISTORIES = {"0": 0, "1–4": 1, "5–9": 5, "10–49": 10, "50+": 50}
+HISTORIES = {"0": 0, "1–4": 1, "5–9": 5, "10–19": 10, "20–49": 20, "50–199": 50, "200+": 200}
 
 
 def task_of(metric: str) -> Task:

@@ -12,17 +12,15 @@ import optuna
 from optuna.exceptions import ExperimentalWarning
 from scipy.optimize import nnls
 
-from nearkin.errors import TooLargeError
 from nearkin.evaluation import spaces
 from nearkin.evaluation.entrants import Spec
 from nearkin.evaluation.spaces import Space
+from nearkin.evaluation.study import Budget, Study
 from nearkin.evaluation.validation import Validation
 from nearkin.kernels.sparse import Floats
-from nearkin.progress import Advance
 
 _BLENDING_FROM = 0.8
 _MOST_BLENDS = 25
-_MOST_TRIALS = 400  # In one study. Past this, more trials only fit the validation data's noise.
 _EASE_STEPS_A_SECOND = 2e10
 _EASE_MOST_ITEMS = 15_000
 
@@ -35,61 +33,6 @@ class Attempt(NamedTuple):
     score: float
     seconds: float
     spec: Spec
-
-
-class Budget:
-    """Seconds, and perhaps a number of trials. With the latter, the search is reproducible."""
-
-    def __init__(self, seconds: float, trials: int | None, advance: Advance) -> None:
-        self.seconds, self._trials, self._advance = seconds, trials, advance
-        self._start, self._count, self._shown = time.monotonic(), 0, 0.0
-
-    @property
-    def used(self) -> float:
-        """The share that is spent."""
-        share = (time.monotonic() - self._start) / max(self.seconds, 1e-9)
-        return share if self._trials is None or share >= 1 else self._count / self._trials
-
-    def charge(self, seconds: float) -> float:
-        """Count a trial that took so long, and return its share of the budget."""
-        self._count += 1
-        shown, self._shown = self._shown, min(self.used, 1)
-        self._advance(self._shown - shown)
-        return 1 / self._trials if self._trials else seconds / max(self.seconds, 1e-9)
-
-
-class _Study:
-    """Optuna's search of one space, for the highest score."""
-
-    def __init__(self, name: str, space: Space, seed: int) -> None:
-        self.name, self._space = name, space
-        sampler = optuna.samplers.TPESampler(
-            seed=seed % 2**32, n_startup_trials=len(space.starts) + 3, multivariate=True, group=True
-        )
-        self._study = optuna.create_study(direction="maximize", sampler=sampler)
-        for start in space.starts:
-            self._study.enqueue_trial(start)
-        self.best, self.count, self.spent = -math.inf, 0, 0.0
-        self.best_spec: Spec = {}
-
-    def fits(self, budget: Budget, until: float, most: int = _MOST_TRIALS) -> bool:
-        return self.count < most and budget.used + self.spent / max(self.count, 1) / 2 < until
-
-    def step(self, score: Callable[[Spec], float], budget: Budget) -> tuple[Spec, float, float]:
-        start = time.monotonic()
-        trial = self._study.ask()
-        spec = self._space.draw(trial)
-        try:
-            value = score(spec)
-        except TooLargeError:
-            value = -math.inf
-        self._study.tell(trial, value)
-        if value > self.best:
-            self.best, self.best_spec = value, spec
-        seconds = time.monotonic() - start
-        self.count += 1
-        self.spent += budget.charge(seconds)
-        return spec, value, seconds
 
 
 @contextmanager
@@ -110,7 +53,7 @@ def rankers(validation: Validation, metric: str, budget: Budget, seed: int) -> l
     def score(settings: Spec) -> float:
         return validation.list_score({"model": "auto", **settings}, metric)
 
-    def run(study: _Study) -> None:
+    def run(study: Study) -> None:
         spec, value, seconds = study.step(score, budget)
         if math.isfinite(value):
             attempts.append(Attempt(metric, study.name, value, seconds, spec))
@@ -125,14 +68,14 @@ def rankers(validation: Validation, metric: str, budget: Budget, seed: int) -> l
     calibrated = validation.fitted({"model": "auto"}).pinned().spec()
     kinds = ["user", "item"] + ["ease"] * _ease_is_affordable(validation, budget)
     studies = [
-        _Study(kind, around(spaces.ranker(kind, validation.timed), calibrated), seed)
+        Study(kind, around(spaces.ranker(kind, validation.timed), calibrated), seed)
         for kind in kinds
     ]
     _share_out(studies, run, budget, _BLENDING_FROM)
     tried = sorted((s for s in studies if s.best_spec), key=lambda study: -study.best)
     if len(tried) > 1:
         parts = {study.name: study.best_spec["ranker"] for study in tried}
-        blends = _Study("blend", around(spaces.blend(parts), tried[0].best_spec), seed)
+        blends = Study("blend", around(spaces.blend(parts), tried[0].best_spec), seed)
         while blends.fits(budget, 1, _MOST_BLENDS * (4 if validation.timed else 1)):
             run(blends)
     return attempts
@@ -146,11 +89,11 @@ def _ease_is_affordable(validation: Validation, budget: Budget) -> bool:
 
 
 def _share_out(
-    studies: list[_Study], run: Callable[[_Study], None], budget: Budget, until: float
+    studies: list[Study], run: Callable[[Study], None], budget: Budget, until: float
 ) -> None:
     """Give each study a turn, and then more of the budget the better it is doing."""
 
-    def claim(study: _Study) -> float:
+    def claim(study: Study) -> float:
         return study.spent * 2.0 ** sum(other.best > study.best for other in studies)
 
     while able := [study for study in studies if study.fits(budget, until)]:
@@ -165,12 +108,12 @@ def predictors(validation: Validation, budget: Budget, seed: int) -> list[Attemp
     attempts = [Attempt("rmse", "default", error, time.monotonic() - start, {})]
     mix = _Mix(validation)
 
-    def run(study: _Study) -> None:
+    def run(study: Study) -> None:
         _, value, seconds = study.step(lambda part: -mix.offer(study.name, part), budget)
         if math.isfinite(value):
             attempts.append(Attempt("rmse", study.name, -value, seconds, mix.latest))
 
-    studies = [_Study(name, space, seed) for name, space in spaces.PREDICTORS.items()]
+    studies = [Study(name, space, seed) for name, space in spaces.PREDICTORS.items()]
     _share_out(studies, run, budget, 1)
     return attempts
 

@@ -32,11 +32,7 @@ def _between(trial: Trial, name: str, low: float, high: float, step: float) -> f
 
 
 def _logarithmic(trial: Trial, name: str, low: float, high: float) -> float:
-    return rounded(trial.suggest_float(name, low, high, log=True))
-
-
-def rounded(number: float) -> float:
-    return float(f"{number:.2g}")
+    return float(f"{trial.suggest_float(name, low, high, log=True):.2g}")
 
 
 def _fading(trial: Trial, timed: bool) -> Spec:
