@@ -15,14 +15,14 @@ from nearkin.models.votes import require_times
 from nearkin.neighbors.corpus import Corpus
 from nearkin.neighbors.settings import SEARCHES, setting
 
-_RANKER: dict[str, Any] = {
-    "similarity": "asymmetric",
-    "beta": 0.6,
-    "gamma": 0.55,
-    "k": 200,
-    "amplify": 1.5,
-    "discount": 0.1,
-}
+_MEASURE: dict[str, Any] = {"similarity": "asymmetric", "beta": 0.6, "gamma": 0.55, "amplify": 1.5}
+_NEAR: dict[str, Any] = {"k": 200, "discount": 0.1}
+_WIDE: dict[str, Any] = {"k": 600}
+
+
+def default_ranker(wide: bool = False, search: str = "exact") -> UserKNN:
+    """Users who like the same rare items, with a strong voice for the nearest."""
+    return UserKNN(**_MEASURE, **(_WIDE if wide else _NEAR), search=search)
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class AutoSettings:
     )
     trend: float | None = setting(None, "Exponent of an item's recent share.", kind=float, most=4)
     prior: float | None = setting(None, "Weight of popularity beside the neighbors.", kind=float)
+    wide: bool | None = setting(None, "Hear more neighbors, as thin data need.", kind=bool)
     search: str = setting("exact", "How the default ranker finds neighbors.", choices=SEARCHES)
 
 
@@ -75,16 +76,22 @@ class Auto(Model):
         return f"Auto({', '.join(f'{name}={value!r}' for name, value in given.items())})"
 
     def scorer(self, corpus: Corpus) -> Scorer:
-        settings = AutoSettings(**self._given)
-        ranker = self.ranker or UserKNN(**_RANKER, search=settings.search)
-        predictor = self.predictor or default_predictor()
-        if settings.half_life is not None:
+        given = {name: value for name, value in self._given.items() if value is not None}
+        search = given.pop("search", "exact")
+        if "half_life" in given:
             require_times(corpus, "half_life")
-        fixed = settings.half_life, settings.trend, settings.prior
-        name = f"leaning/{json.dumps([ranker.spec(), fixed])}"
-        leaning = corpus.array(name, lambda: calibrated(corpus, ranker, *fixed).packed())
-        rater = predictor.scorer(corpus) if corpus.rated else None
-        return Composed(ranker.scorer(corpus), rater, Leaning.unpacked(leaning))
+        if self.ranker is not None:
+            given["wide"] = False
+
+        def ranker(wide: bool) -> Model:
+            return self.ranker or default_ranker(wide, search)
+
+        name = f"leaning/{json.dumps([self.ranker and self.ranker.spec(), search, given])}"
+        leaning = Leaning.unpacked(
+            corpus.array(name, lambda: calibrated(corpus, ranker, given).packed())
+        )
+        predictor = (self.predictor or default_predictor()).scorer(corpus) if corpus.rated else None
+        return Composed(ranker(leaning.wide).scorer(corpus), predictor, leaning)
 
     def _pin(self, scorer: Scorer) -> None:
         assert isinstance(scorer, Composed)

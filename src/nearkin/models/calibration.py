@@ -1,6 +1,8 @@
 """How far to lean on recency, judged by predicting the latest slice of the training data."""
 
+from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -9,42 +11,44 @@ from nearkin.kernels import threads
 from nearkin.kernels.sparse import Codes, Floats, Mask, Offsets, Sparse
 from nearkin.models.composed import Composed, Leaning
 from nearkin.models.model import Model
-from nearkin.models.scorer import Filters
+from nearkin.models.scorer import Ballot, Filters, Scorer
 from nearkin.neighbors.corpus import DAY, Corpus
 
+Ranker = Callable[[bool], Model]  # The ranker, wide or not.
+
 _SLICE_SHARE, _SLICE_PAIRS = 0.08, 2000
-_FEWEST_USERS, _MOST_USERS = 50, 1000
+_FEWEST_USERS, _MOST_USERS = 30, 2000
 _LIKED = 2 / 3
 _GAINS = 1 / np.log2(np.arange(2, 12))  # Of nDCG@10.
 
-_HALF_LIVES = 1 / 8, 1 / 4, 1 / 2, 1, 4  # In lengths of the slice, so that any pace fits.
-_TRENDS = 0.0, 0.5, 1.0, 1.25
+_HALF_LIVES = 1 / 8, 1 / 4, 1 / 2, 2  # In lengths of the slice, so that any pace fits.
+_TRENDS = 0.0, 0.5, 1.0
 _PRIORS = 0.0, 0.1, 0.4, 1.6, 6.0
 _CAUTIOUS_PRIOR = 0.1
 
 
-def calibrated(
-    corpus: Corpus, ranker: Model, half_life: float | None, trend: float | None, prior: float | None
-) -> Leaning:
+def calibrated(corpus: Corpus, ranker: Ranker, given: dict[str, Any]) -> Leaning:
     """The leaning, with what is not given chosen on the slice.
 
     Unless the slice shows clearly that trends help, recent popularity only nudges thin histories.
     """
     times = corpus.data.times
     if times is None or not len(times):
-        return Leaning(half_life, trend or 0.0, prior or 0.0)
+        return Leaning(**given)
     share = min(max(_SLICE_SHARE, _SLICE_PAIRS / len(times)), 0.5)
     cut = float(np.quantile(times, 1 - share, method="lower"))
     days = (corpus.now - cut) / DAY
     if days < 1e-3:
-        return Leaning(half_life, trend or 0.0, prior or 0.0)
-    cautious = Leaning(half_life or days, trend or 0.0, _CAUTIOUS_PRIOR if prior is None else prior)
-    options = {
-        "half_life": [days * part for part in _HALF_LIVES] if half_life is None else [half_life],
-        "prior": _PRIORS if prior is None else [prior],
-        "trend": _TRENDS if trend is None else [trend],
+        return Leaning(**given)
+    cautious = Leaning(days, 0.0, _CAUTIOUS_PRIOR)._replace(**given)
+    choices: dict[str, Sequence[Any]] = {
+        "prior": _PRIORS,
+        "half_life": [days * part for part in _HALF_LIVES],
+        "wide": (False, True),
+        "trend": _TRENDS,
     }
-    if all(len(values) == 1 for values in options.values()):
+    options = {name: values for name, values in choices.items() if name not in given}
+    if not options:
         return cautious
     users = _returning_users(corpus, cut)
     if len(users) < _FEWEST_USERS:
@@ -53,12 +57,18 @@ def calibrated(
     with progress.task("Calibrating on the latest data", 1), progress.watching(None):
         trial = _Trial(corpus, ranker, cut, users)
         gains = cache(trial.gains)
-        best = cautious._replace(trend=1.0 if trend is None else trend)
+        best = Leaning(days / 4, 1.0, _CAUTIOUS_PRIOR)._replace(**given)
         for name in (*options, *options):
             tried = [best._replace(**{name: value}) for value in options[name]]
             best = max(tried, key=lambda leaning: gains(leaning).mean())
-        lead = gains(best) - gains(cautious)
-    return best if lead.mean() > 2 * lead.std() / np.sqrt(len(lead)) else cautious
+            if name == "prior":  # Of lists that do about as well, take the most personal.
+                best = next(each for each in tried if not _leads(gains(best), gains(each), 1))
+        return best if _leads(gains(best), gains(cautious), 1.5) else cautious
+
+
+def _leads(gains: Floats, others: Floats, standard_errors: float) -> bool:
+    lead = gains - others
+    return bool(lead.mean() > standard_errors * lead.std() / np.sqrt(len(lead)))
 
 
 def _liked_later(corpus: Corpus, cut: float) -> Mask:
@@ -84,12 +94,12 @@ def _returning_users(corpus: Corpus, cut: float) -> Codes:
 class _Trial:
     """The ranker's votes as they stood at the cut, and the new items that users went on to like."""
 
-    def __init__(self, corpus: Corpus, ranker: Model, cut: float, users: Codes) -> None:
+    def __init__(self, corpus: Corpus, ranker: Ranker, cut: float, users: Codes) -> None:
         data, log = corpus.data, corpus.data.log
         assert log.time is not None
         past = Corpus(data.select(~(log.time > cut)), corpus.threads)
-        self._ranker = scorer = ranker.scorer(past)
-        scorer.warm(ratings=False)
+        self._ranker, scorer = ranker, Scorer(past)
+        self._past, self._votes = past, cache(self._count_votes)
         self._queries = scorer.users.queries(past.data.users.codes(data.users.take(users)))
         self._blocks = threads.spans(len(users), -(-len(users) // corpus.threads))
 
@@ -100,19 +110,24 @@ class _Trial:
         self._wanted: Offsets = np.append(np.sort(scorer.cells(liked)), -1)
         self._ideal = _GAINS.cumsum()[liked.lengths.clip(1, len(_GAINS)) - 1]
 
-        plain = Composed(scorer, None, Leaning())
-        votes = threads.run(
-            lambda *span: plain.votes(self._queries.span(*span)), self._blocks, corpus.threads
-        )
-        self._votes = dict(zip(self._blocks, votes, strict=True))
+    def _count_votes(self, wide: bool) -> tuple[Scorer, dict[int, Ballot]]:
+        ranker = self._ranker(wide).scorer(self._past)
+        ranker.warm(ratings=False)
+        plain = Composed(ranker, None, Leaning())
+
+        def votes(start: int, stop: int) -> tuple[int, Ballot]:
+            return start, plain.votes(self._queries.span(start, stop))
+
+        return ranker, dict(threads.run(votes, self._blocks, self._past.threads))
 
     def gains(self, leaning: Leaning) -> Floats:
         """Each user's nDCG@10 under this leaning."""
-        model = Composed(self._ranker, None, leaning)
+        ranker, votes = self._votes(leaning.wide)
+        model = Composed(ranker, None, leaning)
 
         def lists(start: int, stop: int) -> Sparse:
             queries = self._queries.span(start, stop)
-            ballot = model.leaned(self._votes[start, stop], queries)
+            ballot = model.leaned(votes[start], queries)
             return model.top(ballot, queries, len(_GAINS), Filters())
 
         found = Sparse.stack(threads.run(lists, self._blocks, model.corpus.threads))

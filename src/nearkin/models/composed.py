@@ -28,14 +28,15 @@ class Leaning(NamedTuple):
     half_life: float | None = None
     trend: float = 0.0
     prior: float = 0.0
+    wide: bool = False
 
     def packed(self) -> Floats:
-        return np.array([self.half_life or math.nan, self.trend, self.prior])
+        return np.array([self.half_life or math.nan, self.trend, self.prior, self.wide])
 
     @classmethod
     def unpacked(cls, numbers: Floats) -> "Leaning":
-        half_life, trend, prior = numbers.tolist()
-        return cls(None if math.isnan(half_life) else half_life, trend, prior)
+        half_life, trend, prior, wide = numbers.tolist()
+        return cls(None if math.isnan(half_life) else half_life, trend, prior, bool(wide))
 
 
 class Composed(Scorer):
@@ -47,7 +48,7 @@ class Composed(Scorer):
             role = "predictor predicts no ratings" if ranker.ranks else "ranker makes no lists"
             raise UnsupportedError(f"The given {role}.")
         self._ranker, self._predictor, self.leaning = ranker, predictor, leaning
-        self.rates, self.axis = predictor is not None, ranker.axis
+        self.rates = predictor is not None
         self._folded: tuple[Singles, Floats | None] | None = None
 
     @cached_property
@@ -57,7 +58,7 @@ class Composed(Scorer):
 
     @cached_property
     def _trend(self) -> Floats | None:
-        half_life, trend, _ = self.leaning
+        half_life, trend = self.leaning.half_life, self.leaning.trend
         if half_life is None or not trend:
             return None
         recent, ever = popularity(self.corpus, half_life), popularity(self.corpus)
@@ -144,4 +145,5 @@ class Composed(Scorer):
         return {side.axis: Search(side, liked_together) for side in (self.users, self.items)}
 
     def finder(self, axis: Axis) -> Finder:
-        return self._ranker.finder(axis) if axis == self.axis else self._plain_searches[axis]
+        """The cosine of preferences, which reads on a scale from 0 to 1 as the ranker's does not."""
+        return self._plain_searches[axis]

@@ -104,6 +104,10 @@ class Model:
         return self._view.data
 
     @property
+    def catalog(self) -> Catalog:
+        return self._view.catalog
+
+    @property
     def corpus(self) -> Corpus:
         """The data with what is derived from them. Models fitted on it share that work."""
         return self._view.corpus
