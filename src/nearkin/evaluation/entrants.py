@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from copy import deepcopy
+from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
@@ -10,7 +10,7 @@ from nearkin.errors import SettingError
 from nearkin.evaluation.plan import Plan
 from nearkin.models import Auto, Model, from_settings
 from nearkin.models.additive import default_predictor
-from nearkin.models.auto import RANKER
+from nearkin.neighbors.search import Search
 
 Spec = dict[str, Any]
 
@@ -64,12 +64,14 @@ def _with_names(models: list[Model]) -> dict[str, Model]:
     return dict(zip(names, models, strict=True))
 
 
-def spelled_out(spec: Spec) -> Spec:
-    """A copy of the spec, in which the default model names the parts that it would take."""
-    spec = deepcopy(spec)
+def spelled_out(fitted: Model) -> Spec:
+    """The model's spec, in which the default model names what it calibrated and its parts."""
+    spec = fitted.pinned().spec()
     if spec["model"] == "auto":
-        search = {name: spec.pop(name) for name in SEARCH_SETTINGS if name in spec}
-        spec.setdefault("ranker", {"model": "user", **RANKER, **search})
+        if "ranker" not in spec:
+            search = fitted.finder("users")
+            assert isinstance(search, Search)
+            spec = exact(spec) | {"ranker": {"model": "user", **asdict(search.settings)}}
         spec.setdefault("predictor", default_predictor().spec())
     return spec
 
@@ -83,8 +85,8 @@ def neighborhoods(spec: Any) -> list[Spec]:
 
 
 def approximations(spec: Spec) -> list[Spec]:
-    parts = neighborhoods(spelled_out(spec))
-    return [part for part in parts if part.get("search", "exact") != "exact"]
+    """The parts that search approximately, which may be the whole."""
+    return [part for part in [*neighborhoods(spec), spec] if part.get("search", "exact") != "exact"]
 
 
 def exact(spec: Any) -> Any:

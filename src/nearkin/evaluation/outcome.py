@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.evaluation import metrics
-from nearkin.evaluation.entrants import Spec, approximations, exact
+from nearkin.evaluation.entrants import Spec, approximations, exact, spelled_out
 from nearkin.evaluation.exam import Exam
 from nearkin.evaluation.plan import Plan
 from nearkin.kernels.sparse import Floats
@@ -56,7 +56,7 @@ def measure(spec: Spec, exam: Exam, plan: Plan, threads: int | None, timed: bool
             if listing
             else _latency(lambda user: model.predict(user, item), users)
         )
-    for part in approximations(spec)[:1]:
+    for part in approximations(spelled_out(model))[:1]:
         part.pop("weight", None)
         if (recall := _neighbor_recall(part, corpus)) is not None:
             outcome.figures["neighbor_recall"] = recall

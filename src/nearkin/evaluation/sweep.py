@@ -52,12 +52,12 @@ def checked_ks(ks: Iterable[int], spec: Spec) -> list[int]:
 
 
 def has_k(spec: Spec) -> bool:
-    return bool(neighborhoods(spelled_out(spec)))
+    return spec["model"] == "auto" or bool(neighborhoods(spec))
 
 
 def swept(spec: Spec, ks: list[int], plan: Plan, exam: Exam, threads: int | None) -> pl.DataFrame:
     """Every neighborhood within the model takes each k in turn. All else stays as fitted."""
-    spec = spelled_out(from_settings(spec, threads=threads).fit(exam.train).pinned().spec())
+    spec = spelled_out(from_settings(spec, threads=threads).fit(exam.train))
     outcomes = {}
     with progress.task("Sweeping k", len(ks)) as advance:
         for k in ks:
