@@ -19,6 +19,7 @@ from nearkin.errors import NearkinError
 # called. Such a module imports the library inside `run`, which keeps its --help quick.
 COMMANDS = {
     "demo": "See Nearkin at work on a small synthetic catalog.",
+    "inspect": "Show how a data file is read, and what it holds.",
     "recommend": "List items for a user, for a history, or for everyone.",
     "predict": "Predict ratings.",
     "similar": "List similar items or users.",

@@ -14,7 +14,12 @@ Mask = NDArray[np.bool_]
 Derived = TypeVar("Derived")
 
 SCHEMA = pl.Schema(
-    {"item": pl.String, "title": pl.String, "categories": pl.List(pl.String), "available": bool}
+    {
+        "item": pl.String(),
+        "title": pl.String(),
+        "categories": pl.List(pl.String),
+        "available": pl.Boolean(),
+    }
 )
 _REMEMBERED = 64
 

@@ -15,6 +15,7 @@ from nearkin.data.log import ROW_FIELDS, Log
 from nearkin.data.report import NO_USER, NOTHING_LEFT, Report
 from nearkin.data.times import datetimes, without_gaps
 from nearkin.errors import DataError
+from nearkin.kernels import threads
 from nearkin.kernels.pairs import merged
 from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse, fixed, offsets
 from nearkin.text import counted, html_table
@@ -71,8 +72,8 @@ class Data:
         del keys
         if origin is not None or (rows[1:] < rows[:-1]).any():
             origin = rows if origin is None else origin
-            value = None if value is None or events else value[rows]
-            time = None if time is None else time[rows]
+            value = None if value is None or events else _gathered(value, rows)
+            time = None if time is None else _gathered(time, rows)
         pairs = Sparse(offsets(lengths), indices, ONES if value is None or events else value)
         data = cls.from_pairs(users, items, pairs, kind, scale, quantities, time, catalog, report)
         return replace(data, _origin=origin)
@@ -153,7 +154,7 @@ class Data:
         are given back as integers. The arrays, of which those in brackets may be absent:
 
         - `users.*`, `items.*`: ids, as `packing.pack_ids` lays them out.
-        - `indptr` int64, `indices` int32, [`ratings`], [`quantities`], [`times`] float64: the pairs.
+        - `indptr` int64, `indices` int32, [`ratings`], [`quantities`], [`times`] float64: pairs.
         - [`rows`] int32: each pair's position in the log, where each pair is one row of it.
         - [`log.user`, `log.item`, `log.value`, `log.time`, `log.basket`]: any other log. Its codes
           refer to [`log.users.*`] and [`log.items.*`], or else to the data's own ids.
@@ -199,7 +200,7 @@ class Data:
         origin: Log | Codes | None = arrays.get("rows")
         if "log.item" in arrays:
             columns = {n: arrays[f"log.{n}"] for n in ROW_FIELDS if f"log.{n}" in arrays}
-            origin = Log(ids("log.users"), ids("log.items"), **columns)
+            origin = Log(ids("log.users"), ids("log.items"), baskets=None, **columns)
         return cls(
             users,
             items,
@@ -231,6 +232,17 @@ class Data:
         if self.report.notices:
             facts["notices"] = " ".join(self.report.notices)
         return html_table(list(facts), [list(facts.values())])
+
+
+def _gathered(values: Floats, rows: Codes) -> Floats:
+    """values[rows], on all cores."""
+    out = np.empty(len(rows))
+
+    def gather(start: int, stop: int) -> None:
+        values.take(rows[start:stop], out=out[start:stop], mode="clip")
+
+    threads.run(gather, threads.spans(len(rows), 1 << 18), threads.all_cores(), "Sorting")
+    return out
 
 
 def scale_of(ratings: Floats) -> Scale:

@@ -10,22 +10,9 @@ DAY = 86_400
 # The orders in which a date of three numbers may be meant, with a format that says so.
 ORDERS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 
-_MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
+_MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {"sept": 9} | {
-    name: at for at, month in enumerate(_MONTHS, 1) for name in (month, month[:3])
+    name: at for at, month in enumerate(_MONTHS.split(), 1) for name in (month, month[:3])
 }
 _WEEKDAY = r"^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b"
 _CLOCK = (

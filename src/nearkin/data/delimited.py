@@ -1,7 +1,9 @@
 """CSV and its relatives, parsed block by block."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 
@@ -19,9 +21,12 @@ _COLONS = "\x1f"  # Stands in for "::", as parsers take a separator of one chara
 _SEPARATORS = ",;\t|" + _COLONS
 _SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 40
+_CACHED_BYTES = 1 << 16
 _EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t]*\n')
 _PLAIN_NUMBER = re.compile(r"(-?[0-9]+(\.[0-9]+)?)?")
 _PLAIN_ID = re.compile(r"(0|[1-9][0-9]{0,17})?")
+
+Types = dict[int, type[pl.DataType]]
 
 
 def delimited_table(first: Block, rest: Iterator[Block], finder: Finder, label: str) -> Table:
@@ -50,13 +55,28 @@ def delimited_table(first: Block, rest: Iterator[Block], finder: Finder, label: 
 
     def batches(request: Request) -> Iterator[Batch]:
         types = _types(request, sample, table)
-        for block in chain([first], blocks):
+
+        def batch(block: Block) -> Batch:
             frame = parser.parse(block, len(head.names), types)
-            yield data_rows(frame, request.columns, partial(parser.place, block), table, block.last)
+            return data_rows(
+                frame, request.columns, partial(parser.place, block), table, block.last
+            )
+
+        return _one_ahead(batch, chain([first], blocks))
 
     marks = marks_of(sample, finder.options, separator == ";")
     table = Table(label, head.names, batches, head.named, True, marks, head.remarks)
     return table
+
+
+def _one_ahead(parse: Callable[[Block], Batch], blocks: Iterator[Block]) -> Iterator[Batch]:
+    """Parse each block on a thread, while the caller deals with the one before it."""
+    with ThreadPoolExecutor(1, "nearkin") as pool:
+        pending = pool.submit(parse, next(blocks))
+        for block in blocks:
+            ready, pending = pending, pool.submit(parse, block)
+            yield ready.result()
+        yield pending.result()
 
 
 def _separator(text: bytes, finder: Finder, label: str) -> str:
@@ -99,16 +119,14 @@ def _single_spaced(text: bytes) -> bytes:
     return text
 
 
-def _types(request: Request, sample: Sequence[Row], table: Table) -> dict[int, type[pl.DataType]]:
+def _types(request: Request, sample: Sequence[Row], table: Table) -> Types:
     """The columns that promise to parse as numbers, by the first rows."""
 
     def fits(at: int, form: re.Pattern[str]) -> bool:
         return all(form.fullmatch(row[at]) for row in sample if at < len(row))
 
     numbers = () if "." in table.marks.thousands else request.numbers
-    types: dict[int, type[pl.DataType]] = {
-        at: pl.Int64 for at in request.ids if fits(at, _PLAIN_ID)
-    }
+    types: Types = {at: pl.Int64 for at in request.ids if fits(at, _PLAIN_ID)}
     return types | {at: pl.Float64 for at in numbers if fits(at, _PLAIN_NUMBER)}
 
 
@@ -132,30 +150,32 @@ class _Parser:
                 break
         return rows, ends
 
-    def parse(self, block: Block, width: int, types: dict[int, type[pl.DataType]]) -> pl.DataFrame:
+    def parse(self, block: Block, width: int, types: Types) -> pl.DataFrame:
         """All of a block's columns: with these types where that loses nothing, else as text."""
         if width > 16 and width * count_lines(block.text) > 16 * limits.LINE_BYTES:
             raise TooLargeError(
                 f"{self._label} has {width:,} columns, but from line {block.line:,} on, nearly "
                 "all lines are blank or far shorter."
             )
+        usable = dict(types)
         if pl.Int64 in types.values() and self._has_padded_number(block.text):
-            types = {at: dtype for at, dtype in types.items() if dtype != pl.Int64}
-        for attempt in [types, {}] if types else [{}]:
-            try:
-                return self._frame(block.text, width, attempt)
-            except pl.exceptions.ComputeError:
-                continue
+            usable = {at: dtype for at, dtype in types.items() if dtype != pl.Int64}
+        if usable:
+            with suppress(pl.exceptions.ComputeError):
+                return self._frame(block.text, width, usable)
+            types.clear()  # Later blocks are likely to fail alike.
+        with suppress(pl.exceptions.ComputeError):
+            return self._frame(block.text, width, {})
         self._refuse_long_rows(block, width)
         return self._frame(block.text, width, {}, truncate=True)
 
-    def _frame(
-        self, text: bytes, width: int, types: dict[int, type[pl.DataType]], truncate: bool = False
-    ) -> pl.DataFrame:
-        # Polars takes the width from the first line, so it is given one of the right width.
-        names = positions(width)
+    def _frame(self, text: bytes, width: int, types: Types, truncate: bool = False) -> pl.DataFrame:
+        # Polars takes the width from the first line, so it may need one of the right width.
+        names, line = positions(width), text[: text.find(b"\n")]
+        fits = line[:1].isalnum() and b'"' not in line and line.count(self.separator) == width - 1
         return pl.read_csv(
-            self.separator.join(map(str.encode, names)) + b"\n" + text,
+            text if fits else self.separator.join(map(str.encode, names)) + b"\n" + text,
+            has_header=not fits,
             separator=self.separator.decode(),
             quote_char='"' if self._quoting and b'"' in text else None,
             schema={name: types.get(at, pl.String) for at, name in enumerate(names)},
@@ -164,12 +184,16 @@ class _Parser:
 
     def _has_padded_number(self, text: bytes) -> bool:
         """Whether a cell starts like 007, +7 or -0, which an integer would not spell again."""
-        codes = np.frombuffer(text, np.uint8)
-        if b'"' in text or text.startswith((b"0", b"+", b"-", b" ", b"\t")):
+        if b'"' in text:
             return True
-        border = (codes == ord(self.separator)) | (codes == ord("\n"))
-        starts = border[:-2] & ~border[1:-1] & ~border[2:] & (codes[1:-1] <= ord("0"))
-        return bool((starts & (codes[2:] != ord("."))).any())
+        pieces = (text[at : at + _CACHED_BYTES + 2] for at in range(0, len(text), _CACHED_BYTES))
+        for piece in chain([b"\n" + text[:2]], pieces):
+            codes = np.frombuffer(piece, np.uint8)
+            border = (codes == ord(self.separator)) | (codes == ord("\n"))
+            starts = (border[:-2] > (border[1:-1] | border[2:])) & (codes[1:-1] <= ord("0"))
+            if (starts & (codes[2:] != ord("."))).any():
+                return True
+        return False
 
     def _positions(self, text: bytes, character: bytes) -> np.ndarray:
         return quotes.outside_quotes(text if self._quoting else text.replace(b'"', b"'"), character)
@@ -183,10 +207,11 @@ class _Parser:
             extra = block.text[separators[before[row] + width - 1] : ends[row]]
             if extra.strip(b'" ' + self.separator):
                 shown = self.separator.decode().replace(_COLONS, "::")
+                cells = before[row + 1] - before[row] + 1
                 raise DataError(
-                    f"{self.place(block, row)} has {before[row + 1] - before[row] + 1} cells, but "
-                    f"the table has {width}. Put quotes around a cell that holds {shown!r}, or "
-                    f"if that is not what parts the cells, pass {option('separator')}."
+                    f"{self.place(block, int(row))} has {cells} cells, but the table has {width}. "
+                    f"Put quotes around a cell that holds {shown!r}, or if that is not what parts "
+                    f"the cells, pass {option('separator')}."
                 )
 
     def place(self, block: Block, row: int) -> str:

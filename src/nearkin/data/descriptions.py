@@ -28,6 +28,20 @@ def described(cells: pl.Series) -> pl.Series:
     return trimmed(text)
 
 
+def catalog_of(frame: pl.DataFrame) -> Catalog:
+    """A catalog in which each category has one spelling, the most frequent."""
+    catalog = Catalog(frame)
+    counts = catalog.frame["categories"].explode().drop_nulls().value_counts()
+    name = pl.col("categories")
+    alike = name.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+    usual = name.sort_by("count", name, descending=[True, False]).first().over(alike)
+    respelled = dict(counts.select(name, usual=usual).filter(name != pl.col("usual")).iter_rows())
+    if not respelled:
+        return catalog
+    names = name.list.eval(pl.element().replace(respelled)).list.unique(maintain_order=True)
+    return Catalog(catalog.frame.with_columns(names))
+
+
 def availability(cells: pl.Series, place: Place) -> pl.Series:
     """Yes and no in their usual spellings. A number is a count in stock."""
     text = trimmed(cells).str.to_lowercase()
@@ -68,4 +82,4 @@ class Descriptions:
             counts = counts.group_by("item", role).sum()
             ranked = counts.sort("item", "len", role, descending=[False, True, False])
             frames.append(ranked.unique("item", keep="first", maintain_order=True).drop("len"))
-        return Catalog(pl.concat(frames, how="diagonal")) if frames else Catalog()
+        return catalog_of(pl.concat(frames, how="diagonal")) if frames else Catalog()

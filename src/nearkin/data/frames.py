@@ -79,8 +79,7 @@ def _series(values: Any) -> pl.Series:
                 return pl.Series(values, dtype=dtype)
             except (OverflowError, TypeError, UnicodeError):
                 break  # The reader of the column's role deals with these one by one.
-    holder = np.fromiter(values, object, len(values))
-    return pl.Series(holder.tolist(), dtype=pl.Object)
+    return pl.Series(values, dtype=pl.Object)
 
 
 def _pandas_table(frame: Any, finder: Finder) -> Table:
@@ -125,8 +124,6 @@ def _from_pandas(column: Any) -> pl.Series:
 
 
 def _array_table(array: np.ndarray, finder: Finder) -> Table:
-    if finder.options.layout == "wide":
-        return columns_table(list(array.T), None)
     table = columns_table(list(array.T), None)
     if finder.purpose == "interactions" and finder.options.layout is None and array.shape[1] > 2:
         table.remarks.append(f"The array's rows were read as (user, item, value). {WIDE_HINT}")

@@ -382,7 +382,8 @@ def used(codes: NDArray[Any], count: int) -> NDArray[np.bool_]:
 
 def ranks_of(keep: NDArray[np.bool_]) -> Codes:
     """Each marked code's number, once the others are gone."""
-    return keep.cumsum(dtype=np.int32) - np.int32(1)
+    ranks: Codes = keep.cumsum(dtype=np.int32) - np.int32(1)
+    return ranks
 
 
 def _renumbered(rows: NDArray[Any], new: Codes) -> Codes:

@@ -39,6 +39,10 @@ _VALUE_ROLES = "rating", "quantity", "value"
 _LARGEST_UNNAMED = 100
 _UNIX_TIMES = 1e8  # From 1973 on. No count is this large on every row.
 _CLOCK = r"(?i)^\s*(1899-12-3\d )?(\d\d?:\d\d[\d:.]*\s*([ap]m)?)\s*$"  # Excel dates a bare clock.
+_DOUBTFUL_IDS = {
+    r"^\d[.,]\d+[Ee]\+\d\d$": "looks rounded by a spreadsheet, which can make several ids one",
+    r"\n": "runs over several lines. If those are rows, a stray quote has joined them",
+}
 
 
 def check_ratings(values: Floats, named: bool, options: Options, place: Place) -> None:
@@ -49,10 +53,10 @@ def check_ratings(values: Floats, named: bool, options: Options, place: Place) -
         lowest, highest = -_LARGEST_UNNAMED, _LARGEST_UNNAMED
     else:
         return
-    if np.fmin.reduce(values, initial=lowest) >= lowest:
-        if np.fmax.reduce(values, initial=highest) <= highest:
-            return
-    row = int(((values < lowest) | (values > highest)).argmax())
+    outside = (values < lowest) | (values > highest)
+    if not outside.any():
+        return
+    row = int(outside.argmax())
     if options.scale:
         raise DataError(
             f"{place(row)}: the rating {values[row]:.15g} is outside the scale {lowest:g} to "
@@ -103,9 +107,9 @@ def filled_batches(table: Table, request: Request) -> Iterator[Batch]:
 def _with_one_value(table: Table, columns: dict[str, int], options: Options) -> dict[str, int]:
     """The columns, with only the one of ratings and quantities that the kind calls for."""
     columns = dict(columns)
-    if options.kind == "events" or (options.quantity is not None and options.rating is None):
-        if options.kind != "ratings":
-            columns.pop("rating", None)
+    only_quantity = options.quantity not in (None, "") and options.rating is None
+    if options.kind == "events" or (options.kind is None and only_quantity):
+        columns.pop("rating", None)
     if "rating" in columns:
         columns.pop("quantity", None)
     elif options.kind == "ratings" and "value" not in columns:
@@ -138,9 +142,9 @@ def _as_first_rows_show(
         texts = as_text(cells).str.strip_chars()
         dated = texts.str.contains(r"^\d+[-/.]\d+[-/.]\d+")
         unix = texts.cast(pl.Float64, strict=False).fill_null(0) >= _UNIX_TIMES
-        if len(cells) and options.kind != "ratings":
-            if dated.all() or (options.kind == "events" and unix.all()):
-                columns["time"] = columns.pop("value")
+        timed = dated.all() or (options.kind == "events" and unix.all())
+        if len(cells) and options.kind != "ratings" and timed:
+            columns["time"] = columns.pop("value")
     return columns
 
 
@@ -249,10 +253,8 @@ class _Rows:
             if untimed < len(log):
                 remarks.append(f"Took {counted(untimed, 'row')} without a time to be the oldest.")
         for role, ids in ("user", log.users), ("item", log.items):
-            if self._table.from_file and isinstance(ids.keys, pl.Series):
-                rounded = ids.keys.filter(ids.keys.str.contains(r"^\d[.,]\d+[Ee]\+\d\d$"))
-                if len(rounded):
-                    remarks.append(
-                        f"The {role} id {quoted(rounded[0])} looks like a number that a "
-                        "spreadsheet has rounded, so different ids may have become one."
-                    )
+            if not self._table.from_file or not isinstance(ids.keys, pl.Series):
+                continue
+            for form, doubt in _DOUBTFUL_IDS.items():
+                if len(found := ids.keys.filter(ids.keys.str.contains(form))):
+                    remarks.append(f"The {role} id {quoted(found[0])} {doubt}.")

@@ -1,6 +1,6 @@
 """The rows that data came from, before repeated pairs are merged."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,8 @@ class Log:
 
     def select(self, mask: NDArray[Any]) -> "Log":
         """The rows that a mask marks, or that an array of positions names. Codes stay the same."""
-        return replace(self, **{name: rows[mask] for name, rows in self.columns().items()})
+        columns = {name: rows[mask] for name, rows in self.columns().items()}
+        return Log(self.users, self.items, baskets=self.baskets, **columns)
 
     def to_frame(self) -> pl.DataFrame:
         """user, item, value (1 where there is none), and time and basket where there are any."""

@@ -18,7 +18,7 @@ def outside_quotes(text: bytes, character: bytes) -> NDArray[np.intp]:
     """The positions of a character, other than within regular quotes."""
     codes = np.frombuffer(text, np.uint8)
     found = np.flatnonzero(codes == ord(character))
-    return found[np.flatnonzero(codes == _QUOTE).searchsorted(found) % 2 == 0]
+    return np.compress(np.flatnonzero(codes == _QUOTE).searchsorted(found) % 2 == 0, found)
 
 
 def regular(blocks: Iterator[Block], separator: bytes, label: str) -> Iterator[Block]:
@@ -33,7 +33,8 @@ def regular(blocks: Iterator[Block], separator: bytes, label: str) -> Iterator[B
             end = outside_quotes(text, b"\n").max(initial=-1) + 1
             text, open_row = text[:end], text[end:]
             if last or len(open_row) > limits.LINE_BYTES:
-                raise _unclosed(label, line + count_lines(text))
+                text += _requoted(open_row, separator, line + count_lines(text), label, True)
+                open_row = b""
         if text:
             yield Block(text, line, last)
 
@@ -54,13 +55,16 @@ def _is_regular(text: bytes, separator: bytes) -> bool:
     return bool(borders[codes[quotes[::2] - 1]].all() and borders[codes[quotes[1::2] + 1]].all())
 
 
-def _requoted(text: bytes, separator: bytes, line: int, label: str) -> bytes:
-    """Mend spaces around quotes, backslashes before them and quotes within plain cells."""
+def _requoted(text: bytes, separator: bytes, line: int, label: str, final: bool = False) -> bytes:
+    """Mend spaces around quotes, backslashes before them and quotes within plain cells.
+
+    Unless the text is `final`, its last quoted cell may be left open, for the next block to close.
+    """
     ends, spaces = re.escape(separator) + rb"\n", b"" if separator == b" " else rb" *+"
     forms = (
         rb'%s(?P<quoted>"%s")%s(?=[%s])' % (spaces, _INSIDE, spaces, ends),
         rb'%s"(?P<escaped>(?:[^"\\\n]++|\\.)*+)"%s(?=[%s])' % (spaces, spaces, ends),
-        rb'%s(?P<open>"%s\Z)' % (spaces, _INSIDE),
+        rb'%s(?P<open>"%s%s)' % (spaces, _INSIDE, rb"(?!)" if final else rb"\Z"),
         rb'(?P<plain>[^"%s]*+"[^%s]*+)' % (ends, ends),
     )
 
@@ -69,7 +73,8 @@ def _requoted(text: bytes, separator: bytes, line: int, label: str) -> bytes:
             return whole
         if match["escaped"] is not None:
             return _in_quotes(re.sub(rb'\\(["\\])', rb"\1", match["escaped"]))
-        if match["plain"].lstrip().rfind(b'"') == 0:
+        # Files with tabs are often written without quoting, so there a lone quote is text.
+        if separator != b"\t" and match["plain"].lstrip().rfind(b'"') == 0:
             raise _unclosed(label, line + text.count(b"\n", 0, match.start()))
         return _in_quotes(match["plain"])
 

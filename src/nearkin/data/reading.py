@@ -10,7 +10,7 @@ from nearkin.data import matrices
 from nearkin.data.catalog import Catalog
 from nearkin.data.columns import Finder
 from nearkin.data.dataset import Data, Kind
-from nearkin.data.descriptions import availability, described
+from nearkin.data.descriptions import availability, catalog_of, described
 from nearkin.data.ids import IdColumn, id_cells
 from nearkin.data.interactions import check_ratings, filled_batches, read_interactions
 from nearkin.data.options import Options
@@ -56,7 +56,7 @@ def read(
     encoding, separator, decimal, header, sheet
         How a file is written, where that cannot be told from the file.
     """
-    if isinstance(source, Data) and items is kind is scale is None and not options:
+    if isinstance(source, Data) and items is None and not (kind or scale or options):
         return source
     settled = Options.checked({"kind": kind, "scale": scale, **options})
     catalog = None if items is None else read_catalog(items, encoding=settled.encoding)
@@ -144,7 +144,7 @@ def read_catalog(source: Any, **options: Any) -> Catalog:
     ids, codes = items.finish()
     if not len(ids):
         raise DataError(f"No row of {table.label} has an item.")
-    return Catalog(pl.DataFrame({"item": ids.take(codes), **pl.concat(parts).to_dict()}))
+    return catalog_of(pl.DataFrame({"item": ids.take(codes), **pl.concat(parts).to_dict()}))
 
 
 def read_pairs(source: Any, **options: Any) -> pl.DataFrame:

@@ -22,7 +22,7 @@ from nearkin.errors import DataError, FileError, TooLargeError
 
 _PARQUET = b"PAR1"
 _WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*[][{]|\[[^\n]*\]\s*\n\[)')
+_JSON = re.compile(rb'\s*+(?:(?:#|//|```).*\n\s*+)*+(\{\s*["}]|\[\s*[][{]|\[[^\n]*\]\s*\n\[)')
 _FOREIGN = {
     b"BZh91AY": "a bzip2 archive",
     b"\xfd7zXZ": "an xz archive",

@@ -59,6 +59,7 @@ def _read(stream: io.BufferedIOBase, label: str) -> bytes:
 
 
 def count_lines(text: bytes) -> int:
+    """The number of line feeds, several times sooner than `bytes.count` finds it."""
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
@@ -67,28 +68,29 @@ def blocks(
 ) -> Iterator[Block]:
     """Decode chunks, make all line ends alike, and cut at them."""
     decoder = _Decoder(encoding, label, remarks)
-    rest, line, chunk = b"", 1, next(chunks, b"")
+    rest, line, after_return, chunk = b"", 1, False, next(chunks, b"")
     while chunk:
         following = next(chunks, b"")
         text = decoder.utf8(chunk, following, line)
         if line == 1 and not rest:
             text = text.removeprefix(codecs.BOM_UTF8)
-        text = rest + text
-        # A final CR may be the first half of a CRLF.
-        held = b"\r" if following and text.endswith(b"\r") else b""
-        if b"\r" in text:
-            text = text.removesuffix(held).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if not following and not text.endswith(b"\n"):
+        if b"\r" in text or after_return:
+            # A chunk may end between the halves of a CRLF.
+            text, after_return = text.removeprefix(b"\n" * after_return), text.endswith(b"\r")
+            text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if not following and not (text or rest).endswith(b"\n"):
             text += b"\n"
-        if (text.find(b"\n") + 1 or len(text)) > limits.LINE_BYTES + 1:
+        if len(rest) + (text.find(b"\n") + 1 or len(text)) > limits.LINE_BYTES + 1:
             raise TooLargeError(
                 f"{label}, line {line:,} is longer than the limit of {limits.LINE_BYTES >> 20} MB."
             )
-        end = text.rfind(b"\n") + 1
-        text, rest, chunk = text[:end], text[end:] + held, following
-        if text:
+        chunk = following
+        if end := text.rfind(b"\n") + 1:
+            text, rest = b"".join([rest, memoryview(text)[:end]]), text[end:]
             yield Block(text, line, not following)
             line += count_lines(text)
+        else:
+            rest += text
 
 
 class _Decoder:

@@ -135,7 +135,6 @@ class TimeColumn:
             return
         texts = trimmed(texts, *self._empty)
         numbers = spelled(texts, "time", place, Marks(thousands=""))
-        # Digits and points such as 1.2.2024 are never thousands, so no date is lost here.
         if numbers.null_count() == texts.null_count():
             self._add_numbers(numbers, place)
             return
@@ -201,13 +200,13 @@ class TimeColumn:
             return numbers
         if self._compact:
             return dates.compact(numbers)
-        if self._format is None and self._from_file:
-            if _SERIALS[0] <= np.fmin.reduce(numbers) and np.fmax.reduce(numbers) < _SERIALS[1]:
-                self._format = "excel"
-                self.remarks.append(
-                    "Times were read as a spreadsheet's day numbers. If they are seconds, pass "
-                    f"{option('date_format', 'unix')}."
-                )
+        lowest, highest = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+        if not self._format and self._from_file and _SERIALS[0] <= lowest <= highest < _SERIALS[1]:
+            self._format = "excel"
+            self.remarks.append(
+                "Times were read as a spreadsheet's day numbers. If they are seconds, pass "
+                f"{option('date_format', 'unix')}."
+            )
         if self._format == "excel":
             return np.rint((numbers - _SERIAL_EPOCH) * DAY).clip(_EARLIEST, _LATEST)
         return _from_unix(numbers)
