@@ -13,7 +13,7 @@ from cyclopts import Parameter
 from nearkin.cli.destination import tidy_if_terminated
 from nearkin.cli.feedback import announce_compiling, notice
 from nearkin.cli.options import ModelChoice, Reading, refuse
-from nearkin.cli.source import is_store, model_of
+from nearkin.cli.source import open_source
 from nearkin.errors import MissingExtraError
 from nearkin.server.access import Access
 
@@ -98,9 +98,10 @@ def _opened(
                 yield demo
         return
     source = source.expanduser()
-    if not is_store(source) and (source.exists() or source.suffix not in _STORE_ENDINGS):
+    if not live.is_store(source) and (source.exists() or source.suffix not in _STORE_ENDINGS):
+        fixed = Fixed(open_source(source, reading, choice).model)
         notice(f"{source} is served read-only. To take writes, see nearkin import.")
-        yield Fixed(model_of(source, reading, choice))
+        yield fixed
         return
     refuse("for a store", **vars(reading) | {"kind": None, "scale": None})
     chosen = choice.unfitted() if choice.spec() else None

@@ -118,7 +118,7 @@ class Editor:
         if self.profile.kind == "ratings" and (earlier := self._current(user, item)):
             seq, earlier_time, value = earlier[0]
             if row.time is None and earlier_time is not None:
-                when = max(when, earlier_time)  # A rating dated ahead must not outrank this one.
+                when = max(now or 0.0, earlier_time)  # One dated ahead must not outrank this.
             current = earlier_time is None or when >= earlier_time
             if row.id is None and (not current or (value, earlier_time) == (row.value, when)):
                 return

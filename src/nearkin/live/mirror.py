@@ -106,7 +106,7 @@ class Mirror:
 
     def after(self, changes: Iterable[Change]) -> "Mirror":
         """The rows as they are once these changes are made, in order."""
-        start, dropped = self, set()
+        start, dropped = self, set[int]()
         added: list[tuple[str | None, Line]] = []
         for change in changes:
             if change.mirror is not None:

@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -141,7 +141,7 @@ def _row(at: int, fields: Mapping[str, Any], profile: Profile) -> Row:
 def _number(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real | Decimal):
         raise DataError(f"Expected a number, not {type(value).__name__}.")
-    if value != value or abs(value) > LARGEST_QUANTITY:
+    if value != value or abs(cast(float, value)) > LARGEST_QUANTITY:
         raise DataError(f"Expected a finite number within ±{LARGEST_QUANTITY:g}.")
     return float(value)
 

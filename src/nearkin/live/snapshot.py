@@ -8,7 +8,7 @@ from nearkin.live.mirror import Edit, Mirror
 from nearkin.models import Model
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Snapshot:
     """`model` is masked by the users erased since its fit, and by the newest catalog."""
 

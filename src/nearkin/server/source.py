@@ -19,7 +19,7 @@ class Fixed:
     writable = False
 
     def __init__(self, model: Model) -> None:
-        self.snapshot = Snapshot(model, model._view.catalog)
+        self.snapshot = Snapshot(model, model.data.catalog)
 
     def status(self) -> Status:
         return Status()
@@ -51,8 +51,8 @@ def store_of(source: Source) -> Live:
 class Directory:
     """Finding the items and users of one snapshot by text."""
 
-    def __init__(self, model: Model) -> None:
-        self._data, self._catalog = model.data, model._view.catalog
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._data, self._catalog = snapshot.model.data, snapshot.catalog
 
     @cached_property
     def _items(self) -> pl.DataFrame:
@@ -79,8 +79,8 @@ class Directory:
         return users.filter(ids.str.contains(text.strip(), literal=True)).head(n)
 
 
-_directories: WeakKeyDictionary[Model, Directory] = WeakKeyDictionary()
+_directories: WeakKeyDictionary[Snapshot, Directory] = WeakKeyDictionary()
 
 
-def directory(model: Model) -> Directory:
-    return _directories.setdefault(model, Directory(model))
+def directory(snapshot: Snapshot) -> Directory:
+    return _directories.setdefault(snapshot, Directory(snapshot))

@@ -57,7 +57,7 @@ async def remove_interactions(request: Request, user: QueryId, item: QueryId) ->
 def search_users(request: Request, q: Search = "", n: Count = 10) -> Response:
     """The model's users whose id holds `q`."""
     snapshot = source_of(request).snapshot
-    found = directory(snapshot.model).users(q, n).to_dicts()
+    found = directory(snapshot).users(q, n).to_dicts()
     return answer(snapshot, users=[row for row in found if snapshot.history(row["user"]) != []])
 
 
@@ -71,7 +71,7 @@ async def forget_user(request: Request, user: QueryId) -> Response:
 def search_items(request: Request, q: Search = "", n: Count = 10) -> Response:
     """The items whose id is `q` or whose title has its words. With no `q`, the most popular."""
     snapshot = source_of(request).snapshot
-    return answer(snapshot, items=directory(snapshot.model).items(q, n).to_dicts())
+    return answer(snapshot, items=directory(snapshot).items(q, n).to_dicts())
 
 
 @router.put("/items", response_model=schemas.WriteAnswer)
