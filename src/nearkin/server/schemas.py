@@ -201,7 +201,7 @@ class UsersAnswer(Answer):
 
 class InfoAnswer(Answer):
     kind: Literal["ratings", "events"]
-    scale: tuple[float, float] | None
+    scale: list[float] | None = Field(description="The lowest and the highest rating.")
     users: int
     items: int
     pairs: int
