@@ -1,27 +1,26 @@
 """Accuracy on public data, as Markdown tables: `python -m benchmarks.accuracy [SECTION ...]`.
 
-NEARKIN_DATA names the folder of data sets, and NEARKIN_PEERS_PYTHON a Python that has Surprise.
+NEARKIN_DATA names the folder of data sets.
 """
 
 import argparse
 import json
-import os
 import subprocess
 import time
-from pathlib import Path
 from statistics import mean, median
 
 import numpy as np
 import polars as pl
 
 import nearkin as nk
+from benchmarks.harness import header, peers_python, public_file, row
 from nearkin.evaluation.entrants import BIASES, RECENT
 from nearkin.evaluation.metrics import list_accuracy
 from nearkin.evaluation.splits import folds
 
 WINDOWS = 6
-ML_100K, ML_1M = "movielens-100k/ratings.csv", "movielens-1m/ratings.csv"
-RETAIL, TWEETS = "online-retail/orders.csv.gz", "movietweetings/ratings.dat"
+ML_100K, ML_1M = "movielens-100k", "movielens-1m"
+RETAIL, TWEETS = "online-retail", "movietweetings"
 
 SURPRISE = """
 import json, sys, time
@@ -38,27 +37,10 @@ print(json.dumps([time.perf_counter() - start, found["test_rmse"].mean()]))
 """
 
 
-class MissingError(Exception):
-    """A section needs something that this machine lacks."""
-
-
-def variable(name):
-    if not os.environ.get(name):
-        raise MissingError(f"{name} is not set")
-    return os.environ[name]
-
-
-def path(name):
-    if not (found := Path(variable("NEARKIN_DATA")) / name).exists():
-        raise MissingError(f"there is no {found}")
-    return found
-
-
-def table(header, rows):
-    print("|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
-    for row in rows:
-        cells = (f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print("|", " | ".join(cells), "|", flush=True)
+def table(names, rows):
+    header(*names)
+    for cells in rows:
+        row(*(f"{cell:.4f}" if isinstance(cell, float) else cell for cell in cells))
 
 
 def figure(result, model, metric):
@@ -67,34 +49,35 @@ def figure(result, model, metric):
 
 def standard_folds():
     """MovieLens 100K's five: fold j tests on the file's j-th block of 20,000 rows."""
-    data = nk.read(path(ML_100K))
+    data = nk.read(public_file(ML_100K))
     block = np.arange(len(data.log)) // 20_000
     return [{"data": data.select(block != j), "test": data.select(block == j)} for j in range(5)]
 
 
 def random_splits(name, count, **reading):
-    data = nk.read(path(name), **reading)
+    data = nk.read(public_file(name), **reading)
     return [{"data": data, "split": "holdout", "seed": seed} for seed in range(count)]
 
 
 def gowalla_split():
-    return [{"data": path("gowalla/train.parquet"), "test": path("gowalla/test.parquet")}]
+    train = public_file("gowalla")
+    return [{"data": train, "test": train.with_name("test.parquet")}]
 
 
 def ratings():
     """RMSE of the default model."""
 
-    def row(name, runs):
+    def errors(name, runs):
         results = [nk.evaluate(**run, metrics="ratings") for run in runs]
         return name, *(
             mean(figure(r, model, "rmse") for r in results) for model in (BIASES, "Auto")
         )
 
     rows = [
-        row("MovieLens 100K, five folds", standard_folds()),
-        row("MovieLens 1M, three random 80/20", random_splits(ML_1M, 3)),
-        row("movielens-small, three random 80/20", random_splits("movielens-small/ratings.csv", 3)),
-        row("movietweetings, three random 80/20", random_splits(TWEETS, 3)),
+        errors("MovieLens 100K, five folds", standard_folds()),
+        errors("MovieLens 1M, three random 80/20", random_splits(ML_1M, 3)),
+        errors("movielens-small, three random 80/20", random_splits("movielens-small", 3)),
+        errors("movietweetings, three random 80/20", random_splits(TWEETS, 3)),
     ]
     table(["Data", "Biases alone", "`nk.fit`"], rows)
 
@@ -110,7 +93,9 @@ def windows():
     rows = []
     for name, days, relevant in ((RETAIL, 28, None), (TWEETS, 14, 7)):
         split = nk.Split("time", WINDOWS, days=days)
-        scores = nk.evaluate(path(name), split=split, metrics="lists", relevant=relevant).scores
+        scores = nk.evaluate(
+            public_file(name), split=split, metrics="lists", relevant=relevant
+        ).scores
         cases = scores.cases["lists"]
         for who, least in (("all", 0), ("with a history", 1), ("with 10 or more", 10)):
             own, theirs = (
@@ -122,14 +107,14 @@ def windows():
             )
             last = mean(own[-2:]), mean(theirs[-2:])
             ratios = ", ".join(f"{a / b:.2f}" for a, b in zip(own, theirs, strict=True))
-            rows.append((Path(name).parent, who, *last, f"{last[0] / last[1]:.2f}×", ratios))
-    header = "`nk.fit`, last two windows", "Best sellers", "Ratio", "Ratio by window, oldest first"
-    table(["Data", "Users", *header], rows)
+            rows.append((name, who, *last, f"{last[0] / last[1]:.2f}×", ratios))
+    names = "`nk.fit`, last two windows", "Best sellers", "Ratio", "Ratio by window, oldest first"
+    table(["Data", "Users", *names], rows)
 
 
 def again():
     """nDCG@10 of repeat purchases on online-retail, against the customer's most-bought items."""
-    data, rows = nk.read(path(RETAIL)), []
+    data, rows = nk.read(public_file(RETAIL)), []
     for fold in folds(data, nk.Split("time", WINDOWS, days=28).settled(data), seed=0):
         owned = fold.train.to_frame().select("user", "item", units="value")
         orders = fold.train.log.to_frame().filter(pl.col("value") > 0).group_by("user", "item")
@@ -159,10 +144,10 @@ def _ndcg(lists, relevant, n):
 
 def surprise():
     """Five folds of user-based Pearson on MovieLens 100K, against Surprise's `cross_validate`."""
-    python, data, rows = variable("NEARKIN_PEERS_PYTHON"), nk.read(path(ML_100K)), []
+    python, data, rows = peers_python(), nk.read(public_file(ML_100K)), []
     model = nk.UserKNN(similarity="pearson_common", k=40, min_common=1, significance=0)
     for cores in (1, 2):
-        command = [python, "-c", SURPRISE, path(ML_100K), str(cores)]
+        command = [python, "-c", SURPRISE, public_file(ML_100K), str(cores)]
         ours, theirs = [], []
         for _ in range(3):
             theirs.append(json.loads(subprocess.check_output(command)))
@@ -226,11 +211,8 @@ def main():
     if unknown := set(names) - set(SECTIONS):
         parser.error(f"unknown section {min(unknown)}")
     for name in names:
-        print(f"\n## {name}\n\n{SECTIONS[name].__doc__}\n", flush=True)
-        try:
-            SECTIONS[name]()
-        except MissingError as error:
-            print(f"Skipped: {error}.")
+        print(f"\n## {name}\n\n{SECTIONS[name].__doc__}", flush=True)
+        SECTIONS[name]()
 
 
 if __name__ == "__main__":

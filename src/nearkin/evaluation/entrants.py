@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
@@ -10,14 +9,14 @@ from nearkin.errors import SettingError
 from nearkin.evaluation.plan import Plan
 from nearkin.models import Auto, Model, from_settings
 from nearkin.models.additive import default_predictor
-from nearkin.neighbors.search import Search
+from nearkin.models.auto import default_ranker
 
 Spec = dict[str, Any]
 
 ALL_TIME, RECENT, BIASES = "Popular (all time)", "Popular (recent)", "Baseline (biases alone)"
 BASELINES = (ALL_TIME, RECENT, BIASES)
 _RECENT_DAYS = 7.0
-SEARCH_SETTINGS = ("search",)
+SEARCH_SETTINGS = ("search", "candidates", "components", "rescore", "clustering")
 
 
 def named(models: Any) -> dict[str, Spec]:
@@ -68,10 +67,8 @@ def spelled_out(fitted: Model) -> Spec:
     """The model's spec, in which the default model names what it calibrated and its parts."""
     spec = fitted.pinned().spec()
     if spec["model"] == "auto":
-        if "ranker" not in spec:
-            search = fitted.finder("users")
-            assert isinstance(search, Search)
-            spec = exact(spec) | {"ranker": {"model": "user", **asdict(search.settings)}}
+        ranker = default_ranker(spec.pop("wide"), spec.pop("search", "exact"))
+        spec.setdefault("ranker", ranker.spec())
         spec.setdefault("predictor", default_predictor().spec())
     return spec
 
