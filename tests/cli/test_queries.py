@@ -141,6 +141,18 @@ def test_pairs_keep_their_order_and_mark_unknown_ids(nearkin, grid, tmp_path):
     assert run.err == "1 pair with an unknown user.\n1 pair with an unknown item.\n"
 
 
+def test_named_columns_apply_to_pairs_that_have_them(nearkin, grid, tmp_path):
+    (tmp_path / "odd.csv").write_text(grid.read_text().replace("user,item", "who,what"))
+    (tmp_path / "same.csv").write_text("what,who\nD,Alice\n")
+    (tmp_path / "usual.csv").write_text("user,item\nAlice,D\n")
+    columns = "--user-column", "who", "--item-column", "what"
+    nearkin("fit", "odd.csv", *columns, "--output", "odd.nearkin")
+    for source in ("odd.csv", "odd.nearkin"):
+        for pairs in ("same.csv", "usual.csv"):
+            run = nearkin("predict", source, "--pairs", pairs, *columns, *JSON)
+            assert (run.column("user"), run.column("item")) == (["Alice"], ["D"])
+
+
 def test_similar_items_and_users(nearkin, films, model):
     for option, results in (("--item", model.similar_items(5)), ("--user", model.similar_users(5))):
         run = nearkin("similar", *films, option, 5, *JSON)
@@ -242,3 +254,27 @@ def test_odd_ids_and_titles_stay_text(nearkin, tmp_path, format):
         assert sorted(run.column("item")) == sorted(odd)
     assert (",'=1+1," in run.out) == (format == "csv")
     assert nearkin(*ask, "--history", "=1+1").err == ""
+
+
+def test_options_for_reading_reach_the_reader(nearkin, tmp_path):
+    (tmp_path / "odd.txt").write_bytes("zoë;a;4,5\nbo;a;1,5\nbo;b;2\n".encode("cp1252"))
+    options = "--no-header", "--separator", ";", "--decimal", ",", "--encoding", "cp1252"
+    assert nearkin("fit", "odd.txt", *options, "--scale", -1, 10, "--output", "m").status == 0
+    data = nk.load("m").data
+    assert data.scale == (-1, 10)
+    assert data.to_frame().rows() == [("bo", "a", 1.5), ("bo", "b", 2), ("zoë", "a", 4.5)]
+
+
+def test_a_shop_from_raw_orders_to_export(nearkin, public_data, tmp_path):
+    orders = public_data / "online-retail" / "orders.csv.gz"
+    again = "recommend", "shop.nearkin", "--user", 12583, "--buy-again", *JSON
+    assert "135,080 with no user" in nearkin("fit", orders, "--output", "shop.nearkin").err
+    assert nearkin(*again).column("item")[0] == "POST"
+    (tmp_path / "catalog.csv").write_text("item,available\nPOST,false\n")
+    blocked = "shop.nearkin", "--items", "catalog.csv", "--all", "--output", "out.parquet"
+    for command, column in (("recommend", "item"), ("similar", "neighbor")):
+        assert nearkin(command, *blocked).status == 0
+        lists = pl.read_parquet("out.parquet")
+        assert len(lists) > 30_000
+        assert "POST" not in lists[column]
+        assert lists["title"].null_count() == 0

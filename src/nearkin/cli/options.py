@@ -56,6 +56,13 @@ class Reading:
     missing: Annotated[str | None, Parameter(help="What marks no rating, such as 99.")] = None
     date_format: Annotated[str | None, Parameter(help="Such as %d/%m/%Y.")] = None
     encoding: Annotated[str | None, Parameter(help="Such as cp1252.")] = None
+    separator: Annotated[str | None, Parameter(help="What parts cells, such as ; or tab.")] = None
+    decimal: Annotated[Literal[".", ","] | None, Parameter(help="The decimal mark.")] = None
+    header: Annotated[
+        bool | None,
+        Parameter(help="Whether the first row names the columns.", negative="--no-header"),
+    ] = None
+    sheet: Annotated[str | None, Parameter(help="The workbook's sheet.")] = None
 
     def given(self) -> dict[str, Any]:
         """The keywords for `nk.read`."""

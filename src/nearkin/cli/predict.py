@@ -1,7 +1,8 @@
 """`nearkin predict`."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -10,8 +11,13 @@ from nearkin.cli.feedback import notice
 from nearkin.cli.options import ModelChoice, Name, Names, Reading, Scheduler, one_of, refuse
 from nearkin.cli.output import say
 from nearkin.cli.source import open_source
-from nearkin.errors import SettingError
+from nearkin.errors import NearkinError, SettingError
 from nearkin.text import counted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_FOR_PAIRS = "user_column", "item_column", "encoding", "separator"
 
 
 def run(
@@ -53,17 +59,16 @@ def run(
         if item is None:
             raise SettingError("Give --item too: the item whose rating to predict.")
     destination.check(source, reading.items, pairs, scheduler=scheduler)
-    opened = open_source(source, reading, choice)
+    opened = open_source(source, reading, choice, _FOR_PAIRS if pairs else ())
     model = opened.model
 
     import polars as pl
 
     from nearkin.cli import naming
-    from nearkin.data import read_pairs
 
     data = model.data
     if item is None:
-        asked = read_pairs(pairs)
+        asked = _pairs(pairs, reading)
         for what, ids in (("user", data.users), ("item", data.items)):
             if unknown := int((ids.codes(asked[what]) < 0).sum()):
                 notice(f"{counted(unknown, 'pair')} with an unknown {what}.", "yellow")
@@ -87,3 +92,12 @@ def run(
     destination.send(pl.DataFrame([row], schema_overrides={"user": pl.String, "title": pl.String}))
     if explanation and destination.is_table:
         say(f"\n{explanation.rating}")
+
+
+def _pairs(path: Path | None, reading: Reading) -> "pl.DataFrame":
+    from nearkin.data import read_pairs
+
+    if options := Reading(**{name: getattr(reading, name) for name in _FOR_PAIRS}).given():
+        with suppress(NearkinError):  # The options may be meant for the data file alone.
+            return read_pairs(path, **options)
+    return read_pairs(path)

@@ -1,5 +1,6 @@
 """SOURCE: a data file, a saved model or a store, as a model to ask."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,8 +18,13 @@ class Source:
     saved_at: Path | None = None  # A file that holds exactly this model.
 
 
-def open_source(path: Path, reading: Reading, choice: ModelChoice) -> Source:
-    """Fit a data file, or open what is fitted already. A chosen model is always fitted anew."""
+def open_source(
+    path: Path, reading: Reading, choice: ModelChoice, used_elsewhere: Sequence[str] = ()
+) -> Source:
+    """Fit a data file, or open what is fitted already. A chosen model is always fitted anew.
+
+    Options for reading are refused where nothing is read, unless they are `used_elsewhere`.
+    """
     announce_compiling()
     from nearkin import live, models
 
@@ -28,16 +34,16 @@ def open_source(path: Path, reading: Reading, choice: ModelChoice) -> Source:
         return Source(choice.unfitted().fit(reading.read(path)))
 
     when = f"with {'a saved model' if saved else 'a store'}: it is for reading a data file"
-    refuse(when, **vars(reading) | {"items": None})
+    refuse(when, **vars(reading) | dict.fromkeys(["items", "encoding", *used_elsewhere]))
     chosen = choice.unfitted() if choice.spec() else None
     if not saved:
         with live.open(path, model=chosen, read_only=True, threads=choice.threads) as store:
-            return Source(_with_catalog(store.model, reading.items))
+            return Source(_with_catalog(store.model, reading))
     model = models.load(path, threads=choice.threads)
     if chosen:
         notice(f"Fitting the chosen model on the data in {path}.")
         model = chosen.fit(model.data)
-    return Source(_with_catalog(model, reading.items), None if chosen or reading.items else path)
+    return Source(_with_catalog(model, reading), None if chosen or reading.items else path)
 
 
 def model_of(path: Path, reading: Reading, choice: ModelChoice) -> "Model":
@@ -50,18 +56,18 @@ def is_store(path: Path) -> bool:
     return live.is_store(path)
 
 
-def _with_catalog(model: "Model", items: Path | None) -> "Model":
+def _with_catalog(model: "Model", reading: Reading) -> "Model":
     """The same fit, with this catalog's rows. What was unavailable stays so."""
-    if items is None:
+    if reading.items is None:
         return model
     import polars as pl
 
     from nearkin.data import read_catalog
     from nearkin.models import Corpus
 
-    changes = read_catalog(items).frame.with_columns(
+    changes = read_catalog(reading.items, encoding=reading.encoding).frame.with_columns(
         available=pl.when(~pl.col("available")).then(False),
         categories=pl.when(pl.col("categories").list.len() > 0).then("categories"),
     )
-    data = model.data.with_catalog(model.data.catalog.updated(changes))
+    data = model.data.with_catalog(model.catalog.updated(changes))
     return model.pinned().fit(Corpus(data, model.threads, model.corpus.derived))
