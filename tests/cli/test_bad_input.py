@@ -57,6 +57,7 @@ def files(tmp_path):
         ("recommend r.csv --all --output folder", "is a folder"),
         ("recommend r.csv --all --output out.xlsx", ".parquet"),
         ("recommend r.csv --all --output good.csv --category none", "categor"),
+        ("recommend r.csv --all --output - --format csv", "Leave out --output"),
         ("predict r.csv --user a", "--item"),
         ("predict r.csv --pairs r.csv --why", "--why cannot be used with --pairs"),
         ("predict r.csv --pairs missing.csv", "missing.csv"),

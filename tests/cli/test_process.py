@@ -123,3 +123,12 @@ def test_a_closed_pipe_ends_the_run_quietly(long_job):
         process.stdout.close()
         assert "Error" not in process.stderr.read()
     assert process.returncode == 141
+
+
+def test_the_file_behind_standard_output_is_never_replaced(films, tmp_path):
+    (log := tmp_path / "log").write_text("earlier")
+    with log.open("a") as file:
+        ask = "recommend", *films, "--all", "--format", "csv"
+        _, err = start(*ask, "--output", "/dev/stdout", stdout=file).communicate()
+    assert "Leave out --output" in err
+    assert log.read_text() == "earlier"

@@ -1,5 +1,5 @@
 """The `nearkin` command: arguments to library calls, and results to text."""
 
-from nearkin.cli.app import main, start
+from nearkin.cli.app import main
 
-__all__ = ["main", "start"]
+__all__ = ["main"]

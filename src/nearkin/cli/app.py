@@ -1,18 +1,13 @@
 """The table of commands, and how a run starts and ends."""
 
-import gc
-import io
-import os
-import signal
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
 from nearkin import __version__
-from nearkin.cli.feedback import is_compiling, last_words, notice, showing_work
+from nearkin.cli.feedback import notice, showing_work
+from nearkin.cli.interrupts import INTERRUPTED
 from nearkin.errors import NearkinError
 
 # Command NAME is the function `run` of cli/NAME.py (import_.py for import), loaded when it is
@@ -34,9 +29,7 @@ COMMANDS = {
 }
 
 BAD_INPUT = 2
-INTERRUPTED = 130  # As a shell reports SIGINT and SIGPIPE.
-PIPE_CLOSED = 141
-_YOUNG_OBJECTS = 100_000
+PIPE_CLOSED = 141  # As a shell reports SIGPIPE.
 
 
 def build() -> App:
@@ -75,27 +68,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
         notice("Error: There is not enough memory for this job.", style="red")
         return BAD_INPUT
     return int(status or 0)
-
-
-def _interrupt(*_: object) -> None:
-    if is_compiling():
-        # LLVM's callbacks swallow the exception, and a thread that compiles cannot be stopped.
-        last_words("Stopped.")
-        os._exit(INTERRUPTED)
-    raise KeyboardInterrupt
-
-
-def start() -> NoReturn:
-    """Run the command as a whole process."""
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, _interrupt)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    # Imports make many lasting objects. Searching them for garbage, while they are made and
-    # again at exit, would be a large part of a short run.
-    gc.set_threshold(_YOUNG_OBJECTS)
-    status = main()
-    with suppress(OSError):  # A write that has failed would be tried again at exit.
-        sys.stdout.close()
-    gc.freeze()
-    sys.exit(status)

@@ -22,10 +22,18 @@ if TYPE_CHECKING:
     import polars as pl
 
 
+def _is_printed_to(path: Path) -> bool:
+    if not path.exists():
+        return path == Path("-")
+    return any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2))
+
+
 def check_output(output: Path, *inputs: Path | None, folder: bool = False) -> None:
     """Refuse, before any long work, an output that cannot be written or that is an input."""
     target = output.expanduser()
     try:
+        if _is_printed_to(target):
+            raise FileError(f"{output} is where this command prints. Leave out --output.")
         parent = target.resolve().parent
         if not parent.is_dir():
             raise FileError(f"Cannot write {output}: there is no folder {target.parent}.")
