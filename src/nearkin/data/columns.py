@@ -8,7 +8,7 @@ from functools import cache
 from typing import Literal
 
 from nearkin.data.options import Options
-from nearkin.data.tables import Table, listed, option, quoted
+from nearkin.data.tables import WIDE_HINT, Table, listed, option, quoted
 from nearkin.errors import DataError
 
 Purpose = Literal["interactions", "pairs", "catalog"]
@@ -59,7 +59,7 @@ _USUAL = {
         "invoicedate orderdate purchasedate transactiondate ratingdate reviewdate eventdate "
         "saledate daterated ordertime purchasetime ratedat orderedat purchasedat tdat",
         "date createdat created",
-        "time reviewtime day",
+        "time reviewtime",
     ),
     "basket": (_ids_of(_ORDERS), _ORDERS, "sessionid session"),
     "value": ("value",),
@@ -109,8 +109,13 @@ class Finder:
         """The roles that these cells would name, if they were a header."""
         keys = set(map(key, cells[:1000]))
         given = {role: key(name) for role, name in self._given().items() if isinstance(name, str)}
-        usual = {role for role, ranks in _ranks(self.purpose).items() if not keys.isdisjoint(ranks)}
-        return usual | {r for r, name in given.items() if name in keys and name.strip("0123456789")}
+        roles = {role for role, name in given.items() if name in keys and name.strip("0123456789")}
+        keys.difference_update(given.values())
+        for role, ranks in _ranks(self.purpose).items():
+            if role not in roles and (names := keys & ranks.keys()):
+                roles.add(role)
+                keys.remove(min(names, key=ranks.__getitem__))
+        return roles
 
     def find(self, table: Table) -> dict[str, int]:
         """The position of each role's column. "value" may hold ratings or quantities."""
@@ -191,9 +196,6 @@ class Finder:
         if self.purpose == "catalog":
             return f"Name the right one '{roles[0]}', or use read_catalog(..., {roles[0]}=)."
         return f"Choose with {' and '.join(map(option, roles))}."
-
-
-WIDE_HINT = f"For a grid of users × items, pass {option('layout', 'wide')}."
 
 
 def chosen(table: Table, role: str, given: object) -> int:

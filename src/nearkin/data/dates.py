@@ -1,5 +1,7 @@
 """Dates and clock times written as text."""
 
+import re
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -7,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 DAY = 86_400
+YEAR_100 = -59_011_459_200  # %Y takes the 24 of 24-01-31 for a year before this one.
 # The orders in which a date of three numbers may be meant, with a format that says so.
 ORDERS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 
@@ -40,18 +43,18 @@ _ISO = {
 
 def formatted(texts: pl.Series, format: str) -> Floats:
     """Unix seconds from text in a strftime format, with NaN where it does not fit."""
-    times = texts.str.to_datetime(format, time_unit="us", strict=False)
+    times = texts.str.to_datetime(format, time_unit="us", strict=False, cache=False)
     return np.asarray(times.dt.epoch("us").to_numpy() / 1e6)
 
 
 def iso(texts: pl.Series) -> Floats | None:
     """Unix seconds, if all texts are in one common form of ISO 8601. This is the quick way."""
-    first = texts.drop_nulls().head(1)
-    for form, format in _ISO.items():
-        if first.str.contains(form).any() and texts.str.contains(form).all():
-            seconds = formatted(texts, format)
-            return seconds if np.isnan(seconds).sum() == texts.null_count() else None
-    return None
+    first = texts.drop_nulls().first()
+    format = next((f for form, f in _ISO.items() if re.fullmatch(form, str(first))), None)
+    if format is None:
+        return None
+    seconds = formatted(texts, format)
+    return seconds if np.count_nonzero(~(seconds > YEAR_100)) == texts.null_count() else None
 
 
 def readings(texts: pl.Series) -> dict[str, Floats]:

@@ -58,9 +58,8 @@ def delimited_table(first: Block, rest: Iterator[Block], finder: Finder, label: 
 
         def batch(block: Block) -> Batch:
             frame = parser.parse(block, len(head.names), types)
-            return data_rows(
-                frame, request.columns, partial(parser.place, block), table, block.last
-            )
+            totals = block.last and finder.purpose == "interactions"
+            return data_rows(frame, request.columns, partial(parser.place, block), table, totals)
 
         return _one_ahead(batch, chain([first], blocks))
 
@@ -93,6 +92,11 @@ def _separator(text: bytes, finder: Finder, label: str) -> str:
         counts = {mark: sum(mark in line for line in lines) for mark in _SEPARATORS}
         common = max(0.9 * max(counts.values()), len(lines) / 2)
         offered = [mark for mark, count in counts.items() if count >= common]
+        if (
+            finder.purpose == "catalog"
+        ):  # Titles and categories hold marks of their own; ids do not.
+            firsts = {found[0] for line in lines if (found := re.search(f"[{_SEPARATORS}]", line))}
+            offered = [mark for mark in offered if mark in firsts] or offered
     if not offered or not lines:
         spaced = sum(" " in line.strip() for line in lines) > len(lines) / 2
         return " " if spaced else ","
@@ -146,7 +150,8 @@ class _Parser:
                 ends.append(end)
             else:
                 ends[-1] = end
-            if len(rows) == HEAD_ROWS or (end > 4 * _SAMPLE_BYTES and len(rows) > 5):
+            enough = len(rows) > 5 or (len(rows) > 1 and not any(row))
+            if len(rows) == HEAD_ROWS or (end > 4 * _SAMPLE_BYTES and enough):
                 break
         return rows, ends
 

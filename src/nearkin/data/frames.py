@@ -7,8 +7,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin.data.columns import WIDE_HINT, Finder
-from nearkin.data.tables import BATCH_ROWS, Batch, Request, Table, no_rows, positions, quoted
+from nearkin.data.columns import Finder
+from nearkin.data.tables import (
+    BATCH_ROWS,
+    WIDE_HINT,
+    Batch,
+    Request,
+    Table,
+    no_rows,
+    positions,
+    quoted,
+)
 from nearkin.errors import DataError
 
 _LABEL = "the table"
@@ -115,6 +124,8 @@ def _from_pandas(column: Any) -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iufbM":
         values = _series(column.to_numpy())
         return values.fill_nan(None) if values.dtype.is_float() else values
+    if str(column.dtype).startswith("period"):
+        return _from_pandas(column.dt.to_timestamp())
     if "pyarrow" in sys.modules and column.dtype != object:
         try:
             return pl.Series(pl.from_pandas(column))
@@ -153,13 +164,13 @@ def _rows_table(rows: list[Any], finder: Finder) -> Table:
     if rows and all(issubclass(kind, Mapping) for kind in types):
         names = list(dict.fromkeys(name for row in rows for name in row))
         return _table(names, len(names), len(rows), lambda at, a, b: _cells(rows[a:b], names[at]))
-    for kind in types:
-        if not issubclass(kind, tuple | list | np.ndarray) and not hasattr(kind, "_fields"):
-            at = [type(row) for row in rows].index(kind)
-            raise DataError(
-                f"Row {at:,} (counting from 0) is {quoted(rows[at])}, where a tuple such as "
-                "(user, item, rating) was expected."
-            )
+    strays = {kind for kind in types if not issubclass(kind, tuple | list | np.ndarray)}
+    if strays := {kind for kind in strays if not hasattr(kind, "_fields")}:
+        at = next(at for at, row in enumerate(rows) if type(row) in strays)
+        raise DataError(
+            f"Row {at:,} (counting from 0) is {quoted(rows[at])}, where a tuple such as "
+            "(user, item, rating) was expected."
+        )
     lengths = set(map(len, rows))
     width = max(lengths, default=0)
     if len(lengths) > 1:

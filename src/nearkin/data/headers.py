@@ -67,7 +67,8 @@ def find_head(rows: Sequence[Row], finder: Finder, label: str) -> Head:
     if named:
         names = list(rows[first])
         return Head(first + 1, [""] * (wide and len(names) == width - 1) + names, True, remarks)
-    if stated is None and (wide or not any(map(is_number, rows[first]))):
+    numbered = width > 2 and list(rows[first]) == positions(width)  # As pandas names columns.
+    if stated is None and (wide or numbered or not any(map(is_number, rows[first]))):
         remarks.append(
             f"Found no header in {label}, so {_shown(rows[first])} was read as data. "
             "If it is a header, pass header=True (--header)."
@@ -144,27 +145,24 @@ def marks_of(rows: Sequence[Row], options: Options, semicolons: bool = False) ->
 
 
 def data_rows(
-    frame: pl.DataFrame, columns: Sequence[int], place: Place, table: Table, last: bool
+    frame: pl.DataFrame, columns: Sequence[int], place: Place, table: Table, totals: bool
 ) -> Batch:
-    """Rows of a file, less blank ones, repeats of the header and a closing row of totals."""
+    """Rows of a file, less blank ones and repeats of the header.
+
+    With `totals`, a closing row that says "Total" goes too, and is counted.
+    """
     dropped = _blank_or_header(frame, table)
-    end = len(frame) - 1
-    for row in reversed(dropped):
-        if row != end:
-            break
-        end -= 1
-    if last and table.named and end > 0:
-        cells = [str(cell).strip() for cell in frame.row(end) if cell is not None]
-        if next(filter(None, cells)).lower().rstrip(":") in _TOTALS:
-            dropped.append(end)
-            table.skipped[TOTALS] = 1
-    if not dropped:
+    kept = np.delete(np.arange(len(frame)), dropped) if len(dropped) or totals else None
+    if kept is not None and totals and table.named and len(kept) > 1:
+        cells = [str(cell).strip() for cell in frame.row(int(kept[-1])) if cell is not None]
+        if next(filter(None, cells), "").lower().rstrip(":") in _TOTALS:
+            kept, table.skipped[TOTALS] = kept[:-1], 1
+    if kept is None or len(kept) == len(frame):
         return Batch({at: frame.to_series(at) for at in columns}, place)
-    kept = np.delete(np.arange(len(frame)), dropped)
     return Batch({at: frame.to_series(at)[kept] for at in columns}, lambda row: place(kept[row]))
 
 
-def _blank_or_header(frame: pl.DataFrame, table: Table) -> list[int]:
+def _blank_or_header(frame: pl.DataFrame, table: Table) -> np.ndarray:
     # Most rows are cleared by one cell, and a column of numbers clears them for nothing.
     numeric = [cells for cells in frame.iter_columns() if cells.dtype != pl.String]
     if numeric:
@@ -178,8 +176,10 @@ def _blank_or_header(frame: pl.DataFrame, table: Table) -> list[int]:
     for cells, name in zip(frame.iter_columns(), table.names, strict=False):
         if not (blank | header).any():
             break
+        if cells.null_count() == len(cells):
+            header &= not name
+            continue
         text = as_text(cells[rows]).fill_null("").str.strip_chars().str.strip_prefix("\ufeff")
         blank &= text.is_in(["", "```"]).to_numpy()
         header &= (text == name).to_numpy()
-    found: list[int] = rows[blank | header].tolist()
-    return found
+    return np.compress(blank | header, rows)

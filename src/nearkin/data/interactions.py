@@ -1,15 +1,18 @@
 """From a table of one interaction a row to a log."""
 
+import operator
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from nearkin.data import limits
-from nearkin.data.columns import WIDE_HINT, key
+from nearkin.data.columns import key
 from nearkin.data.dataset import Data, Kind
 from nearkin.data.descriptions import Descriptions
 from nearkin.data.ids import IdColumn, id_cells
@@ -18,6 +21,7 @@ from nearkin.data.numbers import numbers
 from nearkin.data.options import Options
 from nearkin.data.report import NO_ITEM, NO_QUANTITY, NO_RATING, NO_USER
 from nearkin.data.tables import (
+    WIDE_HINT,
     Batch,
     Marks,
     Place,
@@ -31,11 +35,13 @@ from nearkin.data.tables import (
 )
 from nearkin.data.times import TimeColumn
 from nearkin.errors import DataError, TooLargeError
+from nearkin.kernels import threads
 from nearkin.kernels.sparse import Floats
 from nearkin.text import counted
 
 _ID_ROLES = "user", "item", "basket"
 _VALUE_ROLES = "rating", "quantity", "value"
+_FEW_ROWS = 10_000
 _LARGEST_UNNAMED = 100
 _UNIX_TIMES = 1e8  # From 1973 on. No count is this large on every row.
 _CLOCK = r"(?i)^\s*(1899-12-3\d )?(\d\d?:\d\d[\d:.]*\s*([ap]m)?)\s*$"  # Excel dates a bare clock.
@@ -148,6 +154,16 @@ def _as_first_rows_show(
     return columns
 
 
+def _side_by_side(jobs: list[Callable[[], None]], rows: int) -> None:
+    """Run a batch's jobs, on threads if it is large. The first job's error comes first."""
+    if rows < _FEW_ROWS:
+        for job in jobs:
+            job()
+        return
+    with ThreadPoolExecutor(threads.all_cores(), "nearkin") as pool:
+        list(pool.map(operator.call, jobs))
+
+
 class _Rows:
     """Gathers batches into compact arrays, and counts what it must leave out."""
 
@@ -163,18 +179,23 @@ class _Rows:
 
     def add(self, batch: Batch) -> None:
         cells = {role: batch.columns[at] for role, at in self._columns.items()}
-        for role, column in self._ids.items():
-            cells[role] = id_cells(cells[role], batch.place)
-            column.add(cells[role])
-        if self._role:
-            self._values += np.ascontiguousarray(self._numbers(cells[self._role], batch.place)).data
+        cells |= {role: id_cells(cells[role], batch.place) for role in self._ids}
         if "clock" in cells:
             day = as_text(cells["time"]).str.replace(r"[ T]00:00:00[.0]*$", "")
             clock = as_text(cells["clock"]).str.replace(_CLOCK, "$2").fill_null("")
             cells["time"] = day + " " + clock
+        jobs: list[Callable[[], None]] = [
+            partial(column.add, cells[role]) for role, column in self._ids.items()
+        ]
+        if self._role:
+            jobs.append(partial(self._add_values, cells[self._role], batch.place))
         if "time" in cells:
-            self._times.add(cells["time"], batch.place)
-        self._descriptions.add(cells)
+            jobs.append(partial(self._times.add, cells["time"], batch.place))
+        jobs.append(partial(self._descriptions.add, cells))
+        _side_by_side(jobs, len(cells["item"]))
+
+    def _add_values(self, cells: pl.Series, place: Place) -> None:
+        self._values += np.ascontiguousarray(self._numbers(cells, place)).data
 
     def _numbers(self, cells: pl.Series, place: Place) -> Floats:
         options, table = self._options, self._table

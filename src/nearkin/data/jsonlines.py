@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from nearkin.data.streams import Block
-from nearkin.data.tables import Batch, Place, Request, Table, no_rows
+from nearkin.data.tables import Batch, Place, Request, Table, listed, no_rows
 from nearkin.errors import DataError
 
 
@@ -18,10 +18,7 @@ def json_table(first: Block, rest: Iterator[Block], label: str) -> Table:
     place = _line
     if first.text.lstrip().startswith(b"["):
         first, place = _as_lines(b"".join(b.text for b in chain([first], rest)), label), _entry
-    try:
-        schema = pl.scan_ndjson(first.text, infer_schema_length=None).collect_schema()
-    except pl.exceptions.PolarsError as error:
-        raise _fault(first, label, error) from error
+    schema = _schema(first, label)
     names = schema.names()
 
     def batches(request: Request) -> Iterator[Batch]:
@@ -29,8 +26,15 @@ def json_table(first: Block, rest: Iterator[Block], label: str) -> Table:
             name: pl.List(pl.String) if schema[name] == pl.List else pl.String()
             for name in (names[at] for at in request.columns)
         }
+        seen = set(names)
         for block in chain([first], rest):
             if block.text.strip():
+                if block is not first and (late := _schema(block, label).keys() - seen):
+                    seen |= late
+                    table.remarks.append(
+                        f"Only the first lines of {label} give its columns, so "
+                        f"{listed(sorted(late))}, seen after line {block.line:,}, went unread."
+                    )
                 try:
                     frame = pl.read_ndjson(block.text, schema=types)
                 except pl.exceptions.PolarsError as error:
@@ -38,7 +42,15 @@ def json_table(first: Block, rest: Iterator[Block], label: str) -> Table:
                 where: Place = partial(place, label, block)
                 yield Batch({at: frame[names[at]] for at in request.columns}, where)
 
-    return Table(label, names, batches, from_file=True)
+    table = Table(label, names, batches, from_file=True)
+    return table
+
+
+def _schema(block: Block, label: str) -> pl.Schema:
+    try:
+        return pl.scan_ndjson(block.text, infer_schema_length=None).collect_schema()
+    except pl.exceptions.PolarsError as error:
+        raise _fault(block, label, error) from error
 
 
 def _as_lines(text: bytes, label: str) -> Block:

@@ -59,9 +59,9 @@ def read(
     if isinstance(source, Data) and items is None and not (kind or scale or options):
         return source
     settled = Options.checked({"kind": kind, "scale": scale, **options})
-    catalog = None if items is None else read_catalog(items, encoding=settled.encoding)
+    catalog = None if items is None else _catalog(items, Options(encoding=settled.encoding))
     data = _recast(source, settled) if isinstance(source, Data) else _interactions(source, settled)
-    return data if catalog is None else _with_catalog(data, catalog)
+    return data if catalog is None else _with_catalog(data, *catalog)
 
 
 def _interactions(source: Any, options: Options) -> Data:
@@ -96,16 +96,16 @@ def _recast(data: Data, options: Options) -> Data:
     return replace(data, scale=options.scale)
 
 
-def _with_catalog(data: Data, catalog: Catalog) -> Data:
+def _with_catalog(data: Data, catalog: Catalog, remarks: list[str]) -> Data:
     """The catalog's entries, over any titles that the data supplied."""
     matched = np.count_nonzero(data.items.codes(catalog.frame["item"]) >= 0)
     if matched < min(data.n_items, len(catalog)) / 2:
-        remark = (
+        remarks.append(
             f"The catalog has only {matched:,} of the data's {counted(data.n_items, 'item')}. Its "
             f"ids are like {quoted(catalog.frame['item'][0])}, and the data's are like "
             f"{quoted(data.items[0])}."
         )
-        data = replace(data, report=replace(data.report, remarks=(*data.report.remarks, remark)))
+    data = replace(data, report=replace(data.report, remarks=(*data.report.remarks, *remarks)))
     if len(data.catalog):
         categories = pl.col("categories")
         given = catalog.frame.with_columns(pl.when(categories.list.len() > 0).then(categories))
@@ -119,9 +119,14 @@ def read_catalog(source: Any, **options: Any) -> Catalog:
     `item=`, `title=`, `categories=` and `available=` choose columns, and the options for files are
     those of `read`. Of rows with the same item, the later one wins.
     """
+    return _catalog(source, Options.checked(options))[0]
+
+
+def _catalog(source: Any, options: Options) -> tuple[Catalog, list[str]]:
+    """A catalog, and remarks on how it was read."""
     if isinstance(source, Catalog):
-        return source
-    finder = Finder("catalog", Options.checked(options))
+        return source, []
+    finder = Finder("catalog", options)
     with opened(source, finder) as table:
         columns = finder.find(table)
         if len(columns) == 1 and len(table.names) > 1:
@@ -144,7 +149,10 @@ def read_catalog(source: Any, **options: Any) -> Catalog:
     ids, codes = items.finish()
     if not len(ids):
         raise DataError(f"No row of {table.label} has an item.")
-    return catalog_of(pl.DataFrame({"item": ids.take(codes), **pl.concat(parts).to_dict()}))
+    if "title" not in columns and len(columns) < len(table.names):
+        table.remarks.append(f"No column of {table.label} is named as titles, such as 'title'.")
+    frame = pl.DataFrame({"item": ids.take(codes), **pl.concat(parts).to_dict()})
+    return catalog_of(frame), table.remarks
 
 
 def read_pairs(source: Any, **options: Any) -> pl.DataFrame:

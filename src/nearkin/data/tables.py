@@ -68,6 +68,9 @@ def option(name: str, value: str | None = None) -> str:
     return f'{name}="{value}" ({flag} {word})'
 
 
+WIDE_HINT = f"For a grid of users × items, pass {option('layout', 'wide')}."
+
+
 def quoted(value: object) -> str:
     """A cell as a message shows it."""
     text = f"{value:.15g}" if isinstance(value, float) else str(value)
@@ -87,11 +90,7 @@ def first_true(mask: pl.Series) -> int | None:
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Cells of any type as text."""
-    if (
-        cells.dtype == pl.Object
-        or cells.dtype.is_nested()
-        or cells.dtype in (pl.Binary, pl.Duration)
-    ):
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration, pl.Extension):
         return pl.Series([None if c is None else str(c) for c in cells.to_list()], dtype=pl.String)
     return cells.cast(pl.String)
 

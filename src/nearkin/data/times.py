@@ -9,11 +9,10 @@ import polars as pl
 from nearkin.data import dates
 from nearkin.data.dates import DAY, Floats
 from nearkin.data.numbers import spelled
-from nearkin.data.tables import Marks, Place, as_text, option, quoted, trimmed
+from nearkin.data.tables import WIDE_HINT, Marks, Place, as_text, option, quoted, trimmed
 from nearkin.errors import DataError, SettingError
 
 _EARLIEST, _LATEST = -62_135_596_800, 253_402_300_799  # The years 1 and 9999.
-_YEAR_100 = _EARLIEST + 100 * 365 * DAY  # %Y reads the year 24 as it stands.
 _SECONDS_END = 1e11  # The year 5138 in seconds, but 1973 in milliseconds.
 _SERIAL_EPOCH = 25_569  # 1970, as spreadsheets count days.
 _SERIALS = _SERIAL_EPOCH, 73_051  # Up to 2100.
@@ -41,7 +40,9 @@ def seconds(value: object) -> float:
             value = datetime.fromisoformat(value)
     if isinstance(value, datetime) and value == value:  # pandas' NaT differs from itself.
         time = value.replace(tzinfo=value.tzinfo or UTC).timestamp()
-    elif isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e19:
+    elif isinstance(value, bool) or (isinstance(value, int | float) and not abs(value) < 1e19):
+        time = np.nan
+    elif isinstance(value, int | float):
         time = float(value if abs(value) < _SECONDS_END else _from_unix(np.array([value * 1.0]))[0])
     else:
         column = TimeColumn()
@@ -105,7 +106,7 @@ class TimeColumn:
             raise SettingError(f"Cannot use the date format {format!r}: {cause}") from error
         # The format also settles the order of dates that have more to them, such as a clock time.
         order = "".join(letter for letter in format.lower() if letter in "dmy")[:3]
-        unread = (np.isnan(times) & texts.is_not_null().to_numpy()) | (times < _YEAR_100)
+        unread = (np.isnan(times) & texts.is_not_null().to_numpy()) | (times < dates.YEAR_100)
         if order in dates.ORDERS and unread.any():
             times = np.where(unread, dates.readings(texts)[order], times)
         return times
@@ -126,12 +127,12 @@ class TimeColumn:
         self._rows += np.ascontiguousarray(numbers).data
 
     def _add_texts(self, texts: pl.Series, place: Place) -> None:
+        if (times := dates.iso(texts)) is not None:
+            self._append(times, texts, place)
+            return
         numbers = texts.cast(pl.Float64, strict=False)
         if numbers.null_count() == texts.null_count():
             self._add_numbers(numbers, place)
-            return
-        if (times := dates.iso(texts)) is not None:
-            self._append(times, texts, place)
             return
         texts = trimmed(texts, *self._empty)
         numbers = spelled(texts, "time", place, Marks(thousands=""))
@@ -188,11 +189,12 @@ class TimeColumn:
         bad = ~((times >= _EARLIEST) & (times <= _LATEST)) & cells.is_not_null().to_numpy()
         if bad.any():
             row = int(bad.argmax())
+            wide = f" {WIDE_HINT}" if cells[row] == "?" else ""
             expected = f"in the format {self._format!r}" if self._format else "in a known format"
             raise DataError(
                 f"{place(row)}: the time {quoted(cells[row])} is not a date {expected}. Give the "
                 f"format with {option('date_format')}, such as '%d/%m/%Y %H:%M', or if it marks "
-                f"an empty cell, pass it as {option('missing')}."
+                f"an empty cell, pass it as {option('missing')}.{wide}"
             )
 
     def _from_numbers(self, numbers: Floats) -> Floats:

@@ -96,7 +96,8 @@ def _sheet_table(cells: pl.DataFrame, finder: Finder, label: str) -> Table:
         return f"{label}, row {start + row + 1:,}"
 
     def batches(request: Request) -> Iterator[Batch]:
-        yield data_rows(cells.slice(start), request.columns, place, table, True)
+        totals = finder.purpose == "interactions"
+        yield data_rows(cells.slice(start), request.columns, place, table, totals)
 
     # Cells that hold numbers come with a decimal point, whatever the workbook shows.
     marks = marks_of([], finder.options)
