@@ -1,7 +1,6 @@
 """The page in the system's Chromium. Set NEARKIN_SCREENSHOTS to a folder to keep pictures of it."""
 
 import os
-import re
 import shutil
 from pathlib import Path
 
@@ -60,12 +59,16 @@ def test_a_tour(visit, demo, size):
     mine, search = card(page, "Recommended for you"), card(page, "Rate what you know")
     expect(mine).to_contain_text("Nothing personal yet")
     before = mine.locator(".name").all_inner_texts()
-    search.get_by_role("searchbox").fill("kepler")
-    expect(search.locator("li")).to_have_count(6)
-    for at in range(3):
-        search.get_by_role("button", name=re.compile(r" 5$")).nth(at).click()
-        expect(card(page, "Your ratings").locator(".name")).to_have_count(at + 1)
-    page.wait_for_load_state("networkidle")
+    films = demo.get("/v1/items?n=1000").json()["items"]
+    titles = [film["title"] for film in films if film["categories"] == ["Science Fiction"]]
+    for count, title in enumerate(titles[:3], 1):
+        search.get_by_role("searchbox").fill(title.lower())
+        expect(search.locator(".name")).to_have_text([title])
+        search.get_by_role("button", name=f"Rate {title} 5").click()
+        expect(card(page, "Your ratings").locator(".name")).to_have_count(count)
+    search.get_by_role("searchbox").clear()
+    expect(search.locator(".name")).to_have_count(30)
+    expect(mine.get_by_role("link", name=title)).to_have_count(0)
     expect(mine).to_contain_text("come from similar users")
     assert mine.locator(".name").all_inner_texts() != before
     mine.get_by_role("button", name="Why").first.click()

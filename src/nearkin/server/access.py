@@ -4,6 +4,7 @@ import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from hmac import compare_digest
 from typing import Literal
 
@@ -38,6 +39,7 @@ def needs_full_key() -> Refusal:
     return Refusal(403, "This key can only ask for lists. Use the full key.", "X-API-Key")
 
 
+@lru_cache(maxsize=16)
 def is_loopback(host: str) -> bool:
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback

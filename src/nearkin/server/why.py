@@ -38,15 +38,19 @@ def _grouped(whole: Sum) -> dict[str, Any]:
     people = [term for term in whole.terms if term.kind == "user"]
     named = [term for term in items if term.common >= FEWEST_PEOPLE][:_NAMED_ITEMS]
     parts = [("item", term.title or str(term.neighbor), term.contribution) for term in named]
-    if others := [term.contribution for term in items if term not in named]:
-        parts.append(("other", counted(len(others), "other item"), sum(others)))
+    others = [term for term in items if term not in named]
+    few = []  # What one or two people add is folded into the start, where it cannot be told apart.
+    if any(term.common >= FEWEST_PEOPLE for term in others):
+        rest = sum(term.contribution for term in others)
+        parts.append(("other", counted(len(others), "other item"), rest))
+    else:
+        few += others
     if len(people) >= FEWEST_PEOPLE:
         heard = sum(term.contribution for term in people)
-        parts.append(("people", f"{len(people):,} people like you", heard))
+        parts.append(("people", f"{len(people):,} similar people", heard))
+    else:
+        few += people
     parts += [("adjustment", name.capitalize(), by) for name, by in whole.adjustments.items() if by]
-
-    # What one or two people add is folded into the start, where it cannot be told apart.
-    few = people if len(people) < FEWEST_PEOPLE else []
     if start := whole.base + sum(term.contribution for term in few):
         parts.insert(0, ("base", "Starting point", start))
     return {
