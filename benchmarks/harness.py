@@ -18,6 +18,7 @@ PEERS = [
 ]
 PUBLIC = {
     "movielens-small": "movielens-small/ratings.csv",
+    "movielens-100k": "movielens-100k/ratings.csv",
     "movielens-1m": "movielens-1m/ratings.csv",
     "gowalla": "gowalla/train.parquet",
     "online-retail": "online-retail/orders.csv.gz",

@@ -28,7 +28,9 @@ MODELS = {
     "blend normalized": nk.Blend(
         [(nk.Auto(), 1), (nk.ItemKNN(), 0.5), (nk.Popular(), 0.1)], normalize=True
     ),
-    **{search: nk.UserKNN(search=search) for search in ()},
+    **{search: nk.UserKNN(search=search, candidates=30, k=20) for search in ("svd", "prune")},
+    "lsh": nk.ItemKNN(search="lsh", components=8),
+    "cluster": nk.Auto(search="cluster"),
 }
 
 

@@ -19,13 +19,18 @@ NOTHING = Sparse(np.zeros(1, np.int64), NO_CODES)
 
 # Reading every cell in order beats visiting the touched ones, once a query touches this share.
 _SCAN_SHARE = 0.2
+_TOUCHED = 1e-300  # Marks a leader, and is too small to change a sum.
 
 
 class HeadStart(NamedTuple):
-    """Query q's sums start from weights[q] · rows[q]. A single row serves all queries."""
+    """Query q's sums start from weights[q] · rows[q]. A single row serves all queries.
+
+    If there are `leaders`, no other row can be among the best by its start alone.
+    """
 
     rows: NDArray[np.float32]
     weights: Floats
+    leaders: Codes = NO_CODES
 
 
 FROM_ZERO = HeadStart(np.empty((0, 0), np.float32), ONES)
@@ -107,6 +112,7 @@ def _best_dots(
     column_weights: Floats,
     start_rows: NDArray[np.float32],
     start_weights: Floats,
+    leaders: Codes,
     excluded_indptr: Offsets,
     excluded_rows: Codes,
     banned: Codes,
@@ -130,8 +136,12 @@ def _best_dots(
     width, valued, started = len(row_factors), len(index_values) > 0, len(start_weights) > 0
     end = 0
     for query in range(len(query_indptr) - 1):
-        listed = not started and query_work(indptr, columns, postings, query) < _SCAN_SHARE * width
-        size = 0
+        work = query_work(indptr, columns, postings, query) + len(leaders)
+        listed = (len(leaders) > 0 or not started) and work < _SCAN_SHARE * width
+        size = len(leaders) if listed else 0
+        for at in range(size):
+            ids[at] = raw(leaders)[at]
+            sums[ids[at]] = _TOUCHED
         for at in range(indptr[query], indptr[query + 1]):
             column = columns[at]
             x = raw(query_values)[at] if len(query_values) else 1.0
@@ -172,7 +182,10 @@ def _best_dots(
         if listed:  # A row that is listed again finds its sum cleared, and scores nothing.
             for at in range(size):
                 row = ids[at]
-                scores[at] = sums[row] * factors[row]
+                total = sums[row]
+                if started and total != 0:
+                    total += raw(start_weights)[query] * raw(start_rows)[row] - _TOUCHED
+                scores[at] = total * factors[row]
                 sums[row] = 0.0
 
         end = keep_best(

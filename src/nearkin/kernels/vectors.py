@@ -64,6 +64,19 @@ def as_bits(_: Any, floats: Any) -> Any:
 
 
 @_operation
+def prefetch(_: Any, pointer: Any, at: Any) -> Any:
+    """Start loading pointer[at] into the cache. Any address is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [_I8.as_pointer(), _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.bitcast(builder.gep(args[0], [args[1]]), _I8.as_pointer())
+        builder.call(function, [address, _I32(0), _I32(3), _I32(1)])
+
+    return types.void(pointer, types.int64), emit
+
+
+@_operation
 def lowest_bit(_: Any, word: Any) -> Any:
     """The position of the lowest bit that is set."""
     return types.int64(types.int64), lambda c, builder, s, a: builder.cttz(a[0], cgutils.true_bit)

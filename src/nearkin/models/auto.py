@@ -15,14 +15,15 @@ from nearkin.models.votes import require_times
 from nearkin.neighbors.corpus import Corpus
 from nearkin.neighbors.settings import SEARCHES, setting
 
-_MEASURE: dict[str, Any] = {"similarity": "asymmetric", "beta": 0.6, "gamma": 0.55, "amplify": 1.5}
-_NEAR: dict[str, Any] = {"k": 200, "discount": 0.1}
-_WIDE: dict[str, Any] = {"k": 600}
+_NEAR: dict[str, Any] = {"beta": 0.7, "gamma": 0.7, "k": 200}
+_WIDE: dict[str, Any] = {"beta": 0.6, "gamma": 0.55, "k": 600}
 
 
 def default_ranker(wide: bool = False, search: str = "exact") -> UserKNN:
     """Users who like the same rare items, with a strong voice for the nearest."""
-    return UserKNN(**_MEASURE, **(_WIDE if wide else _NEAR), search=search)
+    return UserKNN(
+        similarity="asymmetric", amplify=1.5, search=search, **(_WIDE if wide else _NEAR)
+    )
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.errors import UnsupportedError
-from nearkin.kernels.dots import FROM_ZERO, HeadStart
+from nearkin.kernels.dots import FROM_ZERO, NO_CODES, HeadStart
 from nearkin.kernels.panel import Singles
-from nearkin.kernels.sparse import Floats, Sparse
+from nearkin.kernels.sparse import Codes, Floats, Sparse
 from nearkin.models.popularity import popularity
 from nearkin.models.scorer import Ballot, Finder, Parts, Rated, Scorer
 from nearkin.neighbors.corpus import Axis, Queries, divide
@@ -69,7 +69,7 @@ class Composed(Scorer):
     def warm(self, lists: bool = True, ratings: bool = True) -> None:
         if lists:
             self._ranker.warm(ratings=False)
-            _ = self._popularity, self._trend
+            _ = self._leaders, self._trend
         if ratings and self._predictor is not None:
             self._predictor.warm(lists=False)
 
@@ -95,6 +95,10 @@ class Composed(Scorer):
             return votes
         return Ballot.of_scores(self.scores(votes), votes.signed)._replace(popular=votes.popular)
 
+    @cached_property
+    def _leaders(self) -> Codes:
+        return np.argsort(-self._popularity, kind="stable").astype(np.int32)
+
     def _head_and_boost(self, votes: Ballot) -> tuple[Singles, Floats | None]:
         if self._folded is None:
             boosts = [each for each in (votes.boost, self._trend) if each is not None]
@@ -112,7 +116,8 @@ class Composed(Scorer):
         trend = 1.0 if self._trend is None else self._trend
         popular = [(weights * scales, row * trend) for weights, row in votes.popular]
         popular.append((priors, self._popularity))
-        return Ballot(voters, votes.votes, HeadStart(head, priors), boost, False, popular)
+        start = HeadStart(head, priors, NO_CODES if votes.signed else self._leaders)
+        return Ballot(voters, votes.votes, start, boost, False, popular)
 
     def ballot(self, queries: Queries) -> Ballot:
         return self.leaned(self.votes(queries), queries)

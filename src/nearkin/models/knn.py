@@ -24,7 +24,7 @@ from nearkin.models.scorer import (
 from nearkin.models.votes import ItemVotes, UserVotes
 from nearkin.neighbors.corpus import Axis, Corpus, Queries, Side
 from nearkin.neighbors.measures import measure_named
-from nearkin.neighbors.search import search_for
+from nearkin.neighbors.searches import search_for
 from nearkin.neighbors.settings import Settings
 
 _PAIR_WORK = 3  # Sizes blocks of about a million predictions.

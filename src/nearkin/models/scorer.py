@@ -19,6 +19,7 @@ from nearkin.neighbors.corpus import Axis, Corpus, Queries, Side
 Sources = NDArray[np.uint8]
 Built = TypeVar("Built")
 
+_SPARE = 64  # Leaders beyond the last needed, which may tie with it.
 _BY_POPULARITY = np.array([NEIGHBORS, POPULAR], np.uint8)
 
 
@@ -208,7 +209,10 @@ class Scorer:
 
     def count(self, ballot: Ballot, rule: Rule, seen: Sparse, filters: Filters) -> Sparse:
         """Count the votes, and keep the best items that the filters allow."""
-        factors = filters.factors
+        factors, start = filters.factors, ballot.start
+        if len(start.leaders):
+            needed = rule.k + len(filters.banned) + int(seen.lengths.max(initial=0)) + _SPARE
+            start = HeadStart(*start[:2], start.leaders[: needed if factors is None else 0])
         if ballot.boost is not None:
             factors = ballot.boost if factors is None else factors * ballot.boost
         return best_dots(
@@ -220,7 +224,7 @@ class Scorer:
             filters.banned,
             ONES,
             ONES,
-            ballot.start,
+            start,
         )
 
     def top(self, ballot: Ballot, queries: Queries, n: int, filters: Filters) -> Sparse:

@@ -123,6 +123,11 @@ class Queries(NamedTuple):
     times: Floats | None = None
     banned: Codes = NO_CODES
 
+    @property
+    def own_rows(self) -> Sparse:
+        """`own`, as a row for each query."""
+        return Sparse(np.arange(len(self.own) + 1, dtype=np.int64), self.own)
+
     def span(self, start: int, stop: int) -> "Queries":
         entries = slice(self.rows.indptr[start], self.rows.indptr[stop])
         times = None if self.times is None else self.times[entries]

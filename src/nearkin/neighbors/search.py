@@ -62,7 +62,7 @@ class Search:
         self.settings = settings = resolved(settings, side)
         self.measure = measure = measures.measure_named(str(settings.similarity))
         self.k = settings.k or side.n_rows
-        self._name = f"{side.axis}/{measure.prepare.__name__}"
+        self.name = f"{side.axis}/{measure.prepare.__name__}"
         self._alpha = self._beta = measure.exponent
         if settings.similarity == "asymmetric":
             self._alpha, self._beta = settings.alpha, settings.beta
@@ -88,7 +88,7 @@ class Search:
 
         if self.measure.prepare is measures.raw:
             return columns
-        return columns.with_values(self.corpus.array(f"{self._name}/index", build))
+        return columns.with_values(self.corpus.array(f"{self.name}/index", build))
 
     @cached_property
     def _iuf(self) -> Floats:
@@ -117,7 +117,7 @@ class Search:
     def row_sizes(self) -> Floats:
         exponent = self._beta if self.measure.finish == PRODUCT else None
         return self.corpus.array(
-            f"{self._name}/sizes/{self.settings.iuf}/{exponent}",
+            f"{self.name}/sizes/{self.settings.iuf}/{exponent}",
             lambda: self._sizes(self.prepared(self.side.everyone), self._beta),
         )
 
@@ -153,8 +153,7 @@ class Search:
     def _by_dots(
         self, queries: Queries, prepared: Sparse, rule: Rule, weights: Floats, start: HeadStart
     ) -> Sparse:
-        own = Sparse(np.arange(len(queries.own) + 1, dtype=np.int64), queries.own)
-        scales = self.query_sizes(prepared)
+        own, scales = queries.own_rows, self.query_sizes(prepared)
         return best_dots(
             prepared, self.index, self.row_sizes, rule, own, queries.banned, scales, weights, start
         )
@@ -225,10 +224,3 @@ class Search:
         if not plain or self.settings.search != "exact":
             return None
         return Head.of(self.prepared(self.side.everyone), self.side.column_lengths)
-
-
-def search_for(side: Side, settings: Settings) -> Search:
-    """The search that the settings ask for."""
-    if settings.search != "exact":
-        raise UnsupportedError("Only exact search is available.")
-    return Search(side, settings)

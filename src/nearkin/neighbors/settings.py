@@ -4,11 +4,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 from nearkin.errors import SettingError, unknown
 
 SEARCHES = ("exact", "svd", "lsh", "cluster", "prune")
+SEARCH_SETTINGS = ("search", "candidates", "components", "rescore")
 
 
 def setting(
@@ -59,6 +60,11 @@ class Settings:
         None, "Days after which a vote counts half.", kind=float, least=1e-6
     )
     search: str = setting("exact", "How neighbors are found.", choices=SEARCHES)
+    candidates: int | None = setting(
+        None, "Approximate search: rows to measure for each query.", kind=int, least=1
+    )
+    components: int = setting(100, "svd, lsh and cluster: dimensions to keep.", least=1, most=4096)
+    rescore: bool = setting(True, "svd: score by the measure, not by the reduced space's cosine.")
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Settings":
@@ -72,6 +78,8 @@ class Settings:
                 "damping would pull the 'average' predictor toward zero. "
                 "Use it with predictor 'mean', 'zscore' or 'baseline'."
             )
+        if not settings.rescore and settings.search != "svd":
+            raise SettingError("rescore=False needs search='svd'.")
         return settings
 
 
@@ -81,7 +89,7 @@ _TEXTBOOK = {"min_common": 3, "significance": 50.0, "negative": True, "rank_by":
 def checked(schema: type, given: Mapping[str, Any]) -> dict[str, Any]:
     """The given settings as plain values, once they pass the rules of the schema's fields."""
     known = {each.name: each for each in fields(schema)}
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in given.items():
         if name not in known:
             raise unknown("setting", name, known)
@@ -115,7 +123,11 @@ def check(
             return bool(value)
         wanted = "true or false"
     else:
-        numeric = isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300
+        numeric = (
+            isinstance(value, Real)
+            and not isinstance(value, bool)
+            and -1e300 < cast(float, value) < 1e300
+        )
         if numeric and least <= value <= most and (kind is float or value == int(value)):
             return kind(value)
         bounds = f"of at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"

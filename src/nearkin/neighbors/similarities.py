@@ -9,7 +9,8 @@ import polars as pl
 from nearkin.data import Ids, read
 from nearkin.kernels.sparse import Sparse
 from nearkin.neighbors.corpus import Axis, Corpus, Side
-from nearkin.neighbors.search import Search, search_for
+from nearkin.neighbors.search import Search
+from nearkin.neighbors.searches import search_for
 from nearkin.neighbors.settings import Settings, check
 
 if TYPE_CHECKING:

@@ -1,0 +1,142 @@
+"""Approximate search: leaving out long columns, and measuring just the proposed rows."""
+
+import numpy as np
+
+from nearkin.kernels.jit import kernel
+from nearkin.kernels.moments import CORRELATION, Finish, add_first_order, coefficients, similarity
+from nearkin.kernels.scratch import scratch
+from nearkin.kernels.select import Rule, finished, keep_best, room_for
+from nearkin.kernels.sparse import Codes, Floats, Mask, Offsets, Sparse
+from nearkin.kernels.vectors import add_quadratics, prefetch, raw
+
+_AHEAD = 8  # Candidates' rows lie anywhere in memory, so they are asked for this many steps early.
+
+
+def short_columns(queries: Sparse, index: Sparse, budget: int) -> Mask:
+    """Each query's shortest columns that hold `budget` entries in all, and at least one."""
+    keep = np.empty(len(queries.indices), np.bool_)
+    _short_columns(queries.indptr, queries.indices, index.indptr, budget, keep)
+    return keep
+
+
+def best_of(
+    candidates: Sparse,
+    queries: Sparse,
+    rows: Sparse,
+    n_columns: int,
+    sizes: tuple[Floats, Floats, Floats],
+    finish: Finish,
+    rule: Rule,
+) -> Sparse:
+    """The best of each query's candidates. `sizes` are as `best_moments` takes them."""
+    found = room_for(len(candidates.indices), candidates.n_rows)
+    room = scratch(max(int(candidates.lengths.max(initial=0)), n_columns // 8 + 16))
+    marks = room.sums[8:].view(np.uint8)
+    _best_of(*candidates[:2], *queries, *rows, *sizes, *finish, *rule, marks, *room, *found)
+    return finished(found, rule)
+
+
+@kernel
+def _short_columns(
+    indptr: Offsets, columns: Codes, postings: Offsets, budget: int, keep: Mask
+) -> None:
+    for query in range(len(indptr) - 1):
+        first, last = indptr[query], indptr[query + 1]
+        low, high = postings[-1], budget
+        for at in range(first, last):
+            low = min(low, postings[columns[at] + 1] - postings[columns[at]])
+        while low < high:
+            longest, spent = (low + high + 1) // 2, 0
+            for at in range(first, last):
+                length = raw(postings)[raw(columns)[at] + 1] - raw(postings)[raw(columns)[at]]
+                spent += length if length <= longest else 0
+            low, high = (longest, high) if spent <= budget else (low, longest - 1)
+        for at in range(first, last):
+            keep[at] = postings[columns[at] + 1] - postings[columns[at]] <= low
+
+
+@kernel
+def _best_of(
+    candidate_indptr: Offsets,
+    candidate_ids: Codes,
+    query_indptr: Offsets,
+    query_columns: Codes,
+    query_values: Floats,
+    row_indptr: Offsets,
+    row_columns: Codes,
+    row_values: Floats,
+    query_sizes: Floats,
+    row_sizes: Floats,
+    column_weights: Floats,
+    step: int,
+    min_common: float,
+    significance: float,
+    shrinkage: float,
+    total_weight: float,
+    x_log_x: Floats,
+    k: int,
+    floor: float,
+    negative: bool,
+    power: float,
+    ordered: bool,
+    column_marks: Mask,
+    scratch_sums: Floats,
+    scratch_scores: Floats,
+    scratch_ids: Codes,
+    keys: Offsets,
+    spots: Codes,
+    out_indptr: Offsets,
+    out_ids: Codes,
+    out_scores: Floats,
+) -> None:
+    indptr, columns, marks = raw(row_indptr), raw(row_columns), raw(column_marks)
+    sums, scores, ids = raw(scratch_sums), raw(scratch_scores), raw(scratch_ids)
+    finish = step, min_common, significance, shrinkage, total_weight, raw(x_log_x), len(x_log_x) > 0
+    end = 0
+    for query in range(len(query_indptr) - 1):
+        size = candidate_indptr[query + 1] - candidate_indptr[query]
+        for at in range(size):
+            ids[at] = raw(candidate_ids)[candidate_indptr[query] + at]
+        for at in range(query_indptr[query], query_indptr[query + 1]):
+            marks[query_columns[at]] = 1
+        for at in range(size):
+            row, soon = ids[at], ids[min(at + _AHEAD, size - 1)]
+            prefetch(indptr, ids[min(at + 2 * _AHEAD, size - 1)])
+            prefetch(columns, indptr[soon])
+            prefetch(columns, indptr[soon] + 16)
+            prefetch(raw(row_sizes), soon)
+            place = query_indptr[query]
+            for entry in range(indptr[row], indptr[row + 1]):
+                column = columns[entry]
+                if marks[column]:
+                    while raw(query_columns)[place] < column:
+                        place += 1
+                    x = raw(query_values)[place] if len(query_values) else 1.0
+                    y = raw(row_values)[entry] if len(row_values) else 1.0
+                    w = raw(column_weights)[column] if len(column_weights) else 1.0
+                    constant, linear, square = coefficients(step, x, w)
+                    add_quadratics(sums, 0, y, constant, linear, square)
+                    if step >= CORRELATION:
+                        add_first_order(sums, np.int64(0), x, y, w)
+            a, b = query_sizes[query], raw(row_sizes)[row]
+            scores[at] = similarity(sums, np.int64(0), a, b, finish)
+            for lane in range(8):
+                sums[lane] = 0.0
+        for at in range(query_indptr[query], query_indptr[query + 1]):
+            marks[query_columns[at]] = 0
+
+        end = keep_best(
+            scores,
+            ids,
+            size,
+            np.bool_(True),
+            len(row_sizes),
+            1.0,
+            (k, floor, negative, power, ordered),
+            raw(keys),
+            raw(spots),
+            raw(out_ids),
+            raw(out_scores),
+            end,
+        )
+        raw(out_indptr)[query + 1] = end
