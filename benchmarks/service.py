@@ -21,6 +21,7 @@ import httpx
 import psutil
 
 import nearkin as nk
+from benchmarks.harness import header, row
 from nearkin.live import import_file
 
 # One script for all loads. A write rates a random item for a random user.
@@ -46,6 +47,8 @@ function done(summary, latency)
 end
 """
 LISTS = "/v1/recommendations?n=10&user="
+LISTS_WITH_REASONS = "/v1/recommendations?n=10&why=true&user="
+COLUMNS = "Load", "Requests a second", "Median ms", "p99 ms", "Slowest ms", "Errors"
 STEADY_WRITES = {"path": "write", "clients": 2, "pause_ms": 20}
 
 
@@ -80,8 +83,8 @@ class Service:
         """From sending a write until the model that answers everyone holds it."""
         started = time.perf_counter()
         item = self.random.choice(self.items)
-        row = {"user": f"new {started}", "item": item, "rating": self.scale[1]}
-        wanted = self.client.post("/v1/interactions", json=[row]).json()["write_version"]
+        rating = {"user": f"new {started}", "item": item, "rating": self.scale[1]}
+        wanted = self.client.post("/v1/interactions", json=[rating]).json()["write_version"]
         while self.client.get("/health/live").json()["model_version"] < wanted:
             time.sleep(0.02)
         return time.perf_counter() - started
@@ -113,51 +116,42 @@ def serving(data: nk.Data) -> Iterator[Service]:
 
 
 def report(name: str, load: subprocess.Popen) -> None:
-    row = "| {name} | {rate:,.0f} | {p50:.1f} | {p99:.1f} | {most:.0f} | {errors} |"
-    print(row.format(name=name, **json.loads(load.communicate()[0].splitlines()[-1])), flush=True)
-
-
-def start_table() -> None:
-    print("| Load | Requests a second | Median ms | p99 ms | Slowest ms | Errors |")
-    print("|---|--:|--:|--:|--:|--:|")
+    rate, *milliseconds, errors = json.loads(load.communicate()[0].splitlines()[-1]).values()
+    row(name, f"{rate:,.0f}", *(f"{each:.1f}" for each in milliseconds), errors)
 
 
 def measure(service: Service, seconds: int) -> None:
     service.load(2, LISTS, 8).communicate()
-    start_table()
+    header(*COLUMNS)
     report("Lists, 8 clients", service.load(seconds, LISTS, 8))
     report("Lists, 16 clients", service.load(seconds, LISTS, 16))
-    report("Lists with reasons, 4 clients", service.load(seconds, f"{LISTS[:-5]}why=true&user=", 4))
+    report("Lists with reasons, 4 clients", service.load(seconds, LISTS_WITH_REASONS, 4))
     waits = {"an idle service": service.waits(seconds)}
     lists, writes = service.load(seconds, LISTS, 8), service.load(seconds, **STEADY_WRITES)
     waits["full load of lists, with writes"] = service.waits(seconds - 2)
-    report("Lists during refreshes, 8 clients", lists)
+    report("Lists while refreshing each second, 8 clients", lists)
     report("The writes beside them, 2 clients that pause", writes)
     writes = service.load(seconds, "write", 32)
     waits["full load of writes"] = service.waits(seconds - 2)
     report("Single durable writes, 32 clients", writes)
-    print(
-        "\n| A write reaches other users, on | Median s | Slowest s | Trials |\n|---|--:|--:|--:|"
-    )
+    header("A write reaches other users, on", "Median s", "Slowest s", "Trials")
     for name, each in waits.items():
-        print(f"| {name} | {statistics.median(each):.2f} | {max(each):.2f} | {len(each)} |")
+        row(name, f"{statistics.median(each):.2f}", f"{max(each):.2f}", len(each))
     print(f"\nMemory at the end: {service.process.memory_info().rss / 1e6:,.0f} MB")
 
 
 def soak(service: Service, minutes: int) -> None:
     lists = service.load(60 * minutes, LISTS, 8)
     writes = service.load(60 * minutes, **STEADY_WRITES)
-    print("| Minute | Median MB | Most MB | Refreshes so far |\n|--:|--:|--:|--:|")
+    header("Minute", "Median MB", "Most MB", "Refreshes so far")
     for minute in range(1, minutes + 1):
         sizes = []
         for _ in range(240):
             time.sleep(0.25)
             sizes.append(service.process.memory_info().rss / 1e6)
         refreshes = service.metric("nearkin_refreshes_total")
-        row = f"| {minute} | {statistics.median(sizes):.0f} | {max(sizes):.0f} | {refreshes:.0f} |"
-        print(row, flush=True)
-    print()
-    start_table()
+        row(minute, *(round(x) for x in (statistics.median(sizes), max(sizes), refreshes)))
+    header(*COLUMNS)
     report("Lists", lists)
     report("Writes", writes)
 
@@ -172,7 +166,7 @@ def main() -> None:
         data = nk.read(options.data)
     else:
         data = nk.synthetic(6_000, 4_000, 1_000_000, kind="ratings", times=True)
-    print(f"{data!r}\n")
+    print(f"{data!r}")
     with serving(data) as service:
         soak(service, options.soak) if options.soak else measure(service, options.seconds)
 

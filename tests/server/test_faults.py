@@ -96,7 +96,7 @@ def test_a_disk_that_takes_no_more_loses_nothing_and_leaves_reads_working(serve,
 
 
 def test_a_failed_refresh_shows_in_health_and_metrics(serve, tmp_path):
-    # These settings need times. An empty store passes that check, and its first untimed row fails it.
+    # These settings need times. An empty store passes that check, and an untimed row fails it.
     client = serve(tmp_path / "shop.db", "--kind", "events", "--model", "user", "--half-life", 7)
     client.post("/v1/interactions", json=[{"user": "ann", "item": "a"}])
     assert client.post("/v1/refresh").status_code == 503

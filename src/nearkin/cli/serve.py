@@ -39,18 +39,18 @@ def run(
 ) -> None:
     """Serve recommendations over HTTP, with a web page.
 
+    A new name such as shop.db, with --scale or --kind events, makes an empty store.
+
     Parameters
     ----------
     source
-        A store, which takes writes, or a data file or saved model, which do not. A new name
-        such as shop.db, with --scale or --kind events, makes an empty store. Default: the demo.
+        A store, a data file or a saved model. Only a store takes writes. Default: the demo.
     host
         The address to listen on. Any but loopback needs a key.
     port
         The port. 0 takes a free one.
     api_key
-        The key that allows everything. Other users of a machine can see flags, so prefer the
-        variable.
+        The key that allows everything. Prefer the variable: others can see flags.
     list_key
         A lesser key, which can ask for lists but not read histories, write or delete.
     allow_origin

@@ -1,5 +1,6 @@
 """A model that is kept current over a store: overlay and swap."""
 
+import atexit
 import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -58,6 +59,7 @@ class Live(Queries):
         self._refresher: Refresher | None = None
         if store.writable:
             self._writer = Writer(self._commit)
+            atexit.register(self.close)  # Which finishes any erasure.
             if refresh_every is not None:
                 self._refresher = Refresher(self.refresh, refresh_every)
                 self._refresher.wake()  # An erasure may be left from the last run.
@@ -73,6 +75,7 @@ class Live(Queries):
 
     def close(self) -> None:
         """Finish the writes under way, and let go of the store."""
+        atexit.unregister(self.close)
         if self._writer:
             self._writer.close()
         if self._refresher:

@@ -39,7 +39,8 @@ class Store:
         if not store_exists(path) and (new is None or read_only):
             raise StoreError(
                 f"There is no store at {path}. To make one, run nearkin import DATA --store "
-                f"{path}, or give nk.open scale=(LOW, HIGH) or kind='events'."
+                f"{path}, or say what an empty one is to hold: scale= (--scale) or "
+                "kind='events' (--kind events)."
             )
         with database.explaining(self.path), ExitStack() as opened:
             if not read_only:
