@@ -45,7 +45,8 @@ class MissingExtraError(NearkinError, ImportError):
 def unknown(what: str, given: object, choices: Iterable[str]) -> SettingError:
     """An error for a wrong name, which suggests the nearest right one."""
     names = list(choices)
-    nearest = difflib.get_close_matches(str(given).lower(), names, n=1, cutoff=0.5)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    lowered = {name.lower(): name for name in names}
+    nearest = difflib.get_close_matches(str(given).lower(), lowered, n=1, cutoff=0.5)
+    hint = f" Did you mean {lowered[nearest[0]]!r}?" if nearest else ""
     listed = f" Choose from: {', '.join(names)}." if 0 < len(names) <= 25 else ""
     return SettingError(f"Unknown {what} {given!r}.{hint}{listed}")

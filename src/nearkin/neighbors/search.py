@@ -72,7 +72,7 @@ class Search:
         negative_ratings = self.corpus.scale[0] < 0 and measure.prepare is not measures.preferences
         if self._one_sum and (measure.needs_ratings or negative_ratings):
             self._floor = max(self._floor, NOISE)  # Terms that cancel leave noise, not a neighbor.
-        self._rows = RowCache()
+        self.rows = RowCache()
 
     def prepared(self, queries: Queries) -> Sparse:
         return queries.rows.with_values(self.measure.prepare(Entries(self.side, queries)))
@@ -161,7 +161,7 @@ class Search:
     def all_neighbors(self, queries: Queries) -> Sparse:
         """Every neighbor of each query. A single fitted row is remembered."""
         if queries.fitted and len(queries.own) == 1 and not len(queries.banned):
-            return self._rows.get(
+            return self.rows.get(
                 int(queries.own[0]), lambda: self.nearest(queries, self.side.n_rows)
             )
         return self.nearest(queries, self.side.n_rows)
