@@ -1,5 +1,6 @@
 """Where results go: the file that --output names, or standard output."""
 
+import logging
 import os
 import signal
 import sys
@@ -120,6 +121,9 @@ class Destination:
             return
         from nearkin import distributed
 
+        # Dask logs tracebacks for faults that end in one error here.
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         model = source.saved_at or source.model
         with tidy_if_terminated(), distributed.connect(scheduler) as client:
             if self.output and self._in_parts(self.output, scheduler):
