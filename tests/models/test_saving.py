@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import nearkin as nk
+from nearkin.models import auto
 from tests.models.samples import FIVE, catalog, two_tastes
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -27,6 +28,14 @@ def test_format_1_opens_whole():
 def saved(tmp_path):
     nk.fit(FIVE).save(tmp_path / "five.nearkin")
     return tmp_path / "five.nearkin"
+
+
+def test_a_saved_default_keeps_its_parts_when_the_defaults_change(tmp_path, monkeypatch):
+    model = nk.fit(two_tastes())
+    model.save(tmp_path / "model")
+    monkeypatch.setitem(auto._NEAR, "k", 2)
+    assert nk.fit(two_tastes()).recommend("person1") != model.recommend("person1")
+    assert nk.load(tmp_path / "model").recommend("person1") == model.recommend("person1")
 
 
 def test_arrays_are_mapped_not_copied(saved):

@@ -82,7 +82,7 @@ class Auto(Model):
         if "half_life" in given:
             require_times(corpus, "half_life")
         if self.ranker is not None:
-            given["wide"] = False
+            given.setdefault("wide", False)
 
         def ranker(wide: bool) -> Model:
             return self.ranker or default_ranker(wide, search)
@@ -94,9 +94,13 @@ class Auto(Model):
         predictor = (self.predictor or default_predictor()).scorer(corpus) if corpus.rated else None
         return Composed(ranker(leaning.wide).scorer(corpus), predictor, leaning)
 
-    def _pin(self, scorer: Scorer) -> None:
+    def _pin(self, scorer: Scorer, with_parts: bool = False) -> None:
         assert isinstance(scorer, Composed)
         self._given = self._given | scorer.leaning._asdict()
+        if with_parts:
+            search = self._given.pop("search", "exact")
+            self.ranker = self.ranker or default_ranker(scorer.leaning.wide, search)
+            self.predictor = self.predictor or default_predictor()
 
 
 def fit(data: Any, *, threads: int | None = None, **settings: Any) -> Auto:

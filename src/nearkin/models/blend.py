@@ -43,12 +43,12 @@ class Blend(Model):
         parts = [{"weight": weight, **model.spec()} for model, weight in self.parts]
         return {"model": self.kind, "normalize": self.normalize, "parts": parts}
 
-    def _pin(self, scorer: Scorer) -> None:
+    def _pin(self, scorer: Scorer, with_parts: bool = False) -> None:
         if not isinstance(scorer, _Blended):  # Predictors have nothing to calibrate.
             return
         self.parts = [(model.pinned(), weight) for model, weight in self.parts if weight]
         for (model, _), part in zip(self.parts, scorer.parts, strict=True):
-            model._pin(part)
+            model._pin(part, with_parts)
 
     def __repr__(self) -> str:
         return f"Blend({self.parts}{', normalize=True' if self.normalize else ''})"

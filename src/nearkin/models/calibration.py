@@ -33,7 +33,7 @@ def calibrated(corpus: Corpus, ranker: Ranker, given: dict[str, Any]) -> Leaning
     Unless the slice shows clearly that trends help, recent popularity only nudges thin histories.
     """
     times = corpus.data.times
-    if times is None or not len(times):
+    if times is None or not len(times) or given.keys() == set(Leaning._fields):
         return Leaning(**given)
     share = min(max(_SLICE_SHARE, _SLICE_PAIRS / len(times)), 0.5)
     cut = float(np.quantile(times, 1 - share, method="lower"))
@@ -48,8 +48,6 @@ def calibrated(corpus: Corpus, ranker: Ranker, given: dict[str, Any]) -> Leaning
         "trend": _TRENDS,
     }
     options = {name: values for name, values in choices.items() if name not in given}
-    if not options:
-        return cautious
     users = _returning_users(corpus, cut)
     if len(users) < _FEWEST_USERS:
         return cautious

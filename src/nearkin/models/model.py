@@ -139,8 +139,8 @@ class Model:
             twin._pin(self._fitted.scorer)
         return twin
 
-    def _pin(self, scorer: Scorer) -> None:
-        """Take over what `scorer`, which this model made, has calibrated."""
+    def _pin(self, scorer: Scorer, with_parts: bool = False) -> None:
+        """Take over what `scorer`, which this model made, has calibrated, or its parts too."""
 
     def masked(self, erased_users: Iterable[Any] = (), catalog: Catalog | None = None) -> Self:
         """The same fit, in which these users are unknown and nobody's neighbor."""
@@ -166,7 +166,11 @@ class Model:
         for name, parts in derived.items():
             arrays |= {f"{name}#{place}": part for place, part in enumerate(parts)}
         counts = {name: len(parts) for name, parts in derived.items()}
-        container.write(path, {"spec": self.spec(), "data": meta, "derived": counts}, arrays)
+        # With its parts spelled out, the file answers alike when a release changes the default's.
+        explicit = self.pinned()
+        explicit._pin(view.scorer, with_parts=True)
+        specs = {"spec": self.spec(), "fitted": explicit.spec()}
+        container.write(path, {**specs, "data": meta, "derived": counts}, arrays)
 
     def recommend(
         self,

@@ -71,4 +71,6 @@ def load(path: PathLike, threads: int | None = None) -> Model:
         name: tuple(arrays[f"{name}#{place}"] for place in range(count))
         for name, count in meta["derived"].items()
     }
-    return model.fit(Corpus(Data.from_arrays(meta["data"], arrays), model.threads, derived))
+    corpus = Corpus(Data.from_arrays(meta["data"], arrays), model.threads, derived)
+    model._fitted = from_settings(meta["fitted"], threads).fit(corpus)._fitted
+    return model
