@@ -1,4 +1,4 @@
-"""The engine against itself: `python -m benchmarks.engine [measures cache threads growth limit]`."""
+"""The engine against itself: `python -m benchmarks.engine [SECTION ...]`."""
 
 import sys
 from functools import partial

@@ -5,12 +5,9 @@ import math
 import numpy as np
 from scipy.stats import rankdata
 
-COMMON_ONLY = {
-    "cosine_common", "pearson", "pearson_common", "baseline_pearson", "spearman", "euclidean", "msd",
-}  # fmt: skip
-CENTERED = {
-    "pearson", "pearson_common", "adjusted_cosine", "baseline_cosine", "baseline_pearson", "spearman",
-}  # fmt: skip
+PEARSONS = {"pearson", "pearson_common", "baseline_pearson", "spearman"}
+COMMON_ONLY = PEARSONS | {"cosine_common", "euclidean", "msd"}
+CENTERED = PEARSONS | {"adjusted_cosine", "baseline_cosine"}
 MEASURES = sorted(
     COMMON_ONLY | CENTERED | {"cosine", "jaccard", "asymmetric", "log_likelihood", "bm25"}
 )

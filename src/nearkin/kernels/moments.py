@@ -139,7 +139,7 @@ def similarity(
             top = call(step, (n, w, x, y, xx, yy, xy, a, b))
             top = top if math.isfinite(top) else 0.0
     bottom *= max(n, significance) * (n + shrinkage)
-    return top * n * n / bottom if bottom > 0 else 0.0  # type: ignore[no-any-return]
+    return top * n * n / bottom if bottom > 0 else 0.0
 
 
 @kernel

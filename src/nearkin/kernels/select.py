@@ -41,7 +41,9 @@ def room_for(size: int, n_queries: int) -> Sparse:
 
 def finished(found: Sparse, rule: Rule) -> Sparse:
     """The part of `found` that a kernel filled, with long lists put in order."""
-    size = found.indptr[-1]
+    size = found.indptr.item(-1)
+    if size == len(found.indices) and rule.k <= MOST_ORDERED:
+        return found
     ids, scores = found.indices[:size], found.values[:size]
     if rule.ordered and rule.k > MOST_ORDERED:
         rounded = (np.abs(scores).view(np.int64) + (1 << _ID_BITS - 1)) >> _ID_BITS
@@ -158,7 +160,7 @@ def keep_best(
     k, floor, negative, power, ordered = rule
     if scale <= 0:
         return start
-    count = choose(scores, ids, size, listed, width, k, floor / scale, negative, keys, spots)
+    count: int = choose(scores, ids, size, listed, width, k, floor / scale, negative, keys, spots)
     ordered = ordered and k <= MOST_ORDERED
     for lane in range(LANES):
         keys[count + lane] = 0

@@ -1,6 +1,7 @@
 """Compressed sparse rows, in the only dtypes that kernels are compiled for."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,10 +86,15 @@ class Sparse(NamedTuple):
         first, last = indptr[0], indptr[-1]
         return Sparse(indptr - first, self.indices[first:last], self.values[first:last])
 
+    def row(self, row: int) -> "Sparse":
+        indptr, indices, values = self
+        first, last = indptr.item(row), indptr.item(row + 1)
+        return Sparse(_one_row(last - first), indices[first:last], values[first:last])
+
     def take(self, rows: NDArray[np.integer[Any]]) -> "Sparse":
         """The given rows, in that order. Row -1 is empty."""
         if len(rows) == 1 and (row := int(rows[0])) >= 0:
-            return self.span(row, row + 1)
+            return self.row(row)
         starts = self.indptr[rows]
         indptr = offsets(np.where(rows < 0, 0, self.indptr[rows + 1] - starts))
         taken = _blank(indptr, len(self.values) > 0)
@@ -113,6 +119,11 @@ def offsets(lengths: NDArray[np.integer[Any]]) -> Offsets:
     indptr = np.zeros(len(lengths) + 1, np.int64)
     lengths.cumsum(out=indptr[1:])
     return indptr
+
+
+@lru_cache(4096)
+def _one_row(length: int) -> Offsets:
+    return np.array([0, length], np.int64)
 
 
 def _blank(indptr: Offsets, valued: bool) -> Sparse:

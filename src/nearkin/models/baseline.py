@@ -11,7 +11,7 @@ from nearkin.neighbors.corpus import Corpus, Queries, Side
 def baselines(users: Side, queries: Queries, targets: Sparse) -> Floats:
     """μ + b_u + b_i for each target, with 0 for an unknown bias."""
     own = targets.spread(users.corpus.mean + users.biases_of(queries))
-    return own + look_up(users.other.biases, targets.indices, 0.0)
+    return own + look_up(users.other.biases, targets.indices, 0.0)  # type: ignore[no-any-return]
 
 
 class Baseline(Model):

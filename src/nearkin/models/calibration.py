@@ -132,4 +132,4 @@ class _Trial:
         rows, cells = found.row_of_entries(), model.cells(found)
         hits = self._wanted[self._wanted[:-1].searchsorted(cells)] == cells
         ranks = np.arange(len(rows)) - found.indptr[rows]
-        return np.bincount(rows, hits * _GAINS[ranks], found.n_rows) / self._ideal
+        return np.bincount(rows, hits * _GAINS[ranks], found.n_rows) / self._ideal  # type: ignore[no-any-return]

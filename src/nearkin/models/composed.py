@@ -150,5 +150,5 @@ class Composed(Scorer):
         return {side.axis: Search(side, liked_together) for side in (self.users, self.items)}
 
     def finder(self, axis: Axis) -> Finder:
-        """The cosine of preferences, which reads on a scale from 0 to 1 as the ranker's does not."""
+        """The cosine of preferences. The ranker's own measure has no scale to read it on."""
         return self._plain_searches[axis]

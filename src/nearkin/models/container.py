@@ -48,10 +48,8 @@ def write(path: PathLike, meta: Mapping[str, Any], arrays: Mapping[str, NDArray[
     with replacing(path) as file:
         checksum = 0
         file.seek(_PREFIX.size)
-        for chunk in (
-            header,
-            *(np.ascontiguousarray(a).reshape(-1).view(np.uint8).data for a in arrays.values()),
-        ):
+        flat: list[Any] = [np.ravel(array).view(np.uint8) for array in arrays.values()]
+        for chunk in (header, *flat):
             file.write(chunk)
             padding = bytes(-file.tell() % _ALIGNMENT)
             file.write(padding)

@@ -73,7 +73,9 @@ class _Ease(Scorer):
 
     def ranking_parts(self, query: Queries, items: Sequence[int]) -> list[Parts]:
         weights = history_liking(self.corpus, query, self._half_life).filled
-        learned = self._weights[np.ix_(query.rows.indices, items)].astype(np.float64)
+        learned = self._weights[query.rows.indices[:, None], np.array(items, np.intp)].astype(
+            np.float64
+        )
         formula = "contribution = learned weight × preference"
         return [Parts(0.0, [history_voices(query, to, weights)], {}, formula) for to in learned.T]
 

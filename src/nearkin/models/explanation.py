@@ -70,8 +70,11 @@ class Sum:
 class Explanation:
     """`str` gives a sentence. `ranking` and `rating` are sums, or None where there is none."""
 
-    def __init__(self, view: View, query: Queries, item: int, ranking: Parts | None) -> None:
+    def __init__(
+        self, view: View, query: Queries, item: int, ranking: Parts | None, bonds: reasons.Bonds
+    ) -> None:
         self._view, self._query, self._item, self._ranking = view, query, item, ranking
+        self._bonds = bonds
 
     @cached_property
     def _rating(self) -> Parts | None:
@@ -105,7 +108,9 @@ class Explanation:
 
     @cached_property
     def _evidence(self) -> reasons.Evidence:
-        return reasons.Evidence(self._view, self._query, self._item, self._told)
+        view, query, told = self._view, self._query, self._told
+        bonds = self._bonds if told is self._ranking else reasons.Bonds(view, query, [told])
+        return reasons.Evidence(view, query, self._item, told, bonds)
 
     @property
     def shared(self) -> list[reasons.Shared]:
@@ -166,4 +171,5 @@ def explanations(
         if factors is not None:
             parts = {j: each.scaled(float(factors[j]), "variety") for j, each in parts.items()}
         parts[-1] = Parts()
-    return [Explanation(view, query, item, parts.get(item)) for item in items]
+    bonds = reasons.Bonds(view, query, parts.values())
+    return [Explanation(view, query, item, parts.get(item), bonds) for item in items]

@@ -16,7 +16,7 @@ History = Mapping[Any, Any] | Iterable[Any]
 
 
 class Lines(NamedTuple):
-    """A history's lines about known items, in the given order. A line with no time is the latest."""
+    """A history's lines about known items, in order. A line with no time is the latest."""
 
     items: Codes
     values: Floats
@@ -46,7 +46,8 @@ def as_list(ids: Any) -> list[Any]:
 def read_history(corpus: Corpus, history: History) -> Lines:
     """From {item: value}, a list of items, or a list of (item, value) or (item, value, time)."""
     entries = history.items() if hasattr(history, "items") else as_list(history)
-    codes, values, times, unknown = [], [], [], {}
+    codes, values, times = [], [], []
+    unknown: dict[Any, None] = {}
     for entry in entries:
         fields = entry if isinstance(entry, tuple | list) else (entry,)
         if not 1 <= len(fields) <= 3:

@@ -85,9 +85,8 @@ class Predictor(Scorer):
             items, askers, order = grouped(pairs.indices, pairs.row_of_entries())
             sums = self._weigh(self.items.queries(items), askers, self._offers(queries))
             places = places[order]
-        out = Weighed(*(np.zeros(len(known), column.dtype) for column in sums))
-        for column, values in zip(out, sums, strict=True):
-            column[places] = values
+        out = Weighed(np.zeros(len(known)), np.zeros(len(known)), np.zeros(len(known), np.int32))
+        out.weighted[places], out.weight[places], out.support[places] = sums
         return out
 
     def _first_terms(self, queries: Queries, targets: Sparse) -> Floats:
@@ -141,11 +140,12 @@ class Predictor(Scorer):
             spread * similarities * offered / divisor,
             offered,
         )
+        damped = " + damping" if self.settings.damping else ""
         first = {"average": "0", "baseline": "overall mean + user's bias + item's bias"}
         formula = (
             f"base = {first.get(predictor, f'mean of the {self.side.axis[:-1]}')}; "
             f"offer = {_OFFERS[predictor]}\n"
-            f"divisor = Σ |similarity|{' + damping' if self.settings.damping else ''} = {divisor:.7g}\n"
+            f"divisor = Σ |similarity|{damped} = {divisor:.7g}\n"
             f"contribution = {f'{spread:.7g} (σ) × ' if predictor == 'zscore' else ''}"
             "similarity × offer / divisor"
         )

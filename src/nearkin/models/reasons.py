@@ -1,5 +1,6 @@
 """An explanation in words. It names items and counts, and never another user."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from nearkin.data import Id
 from nearkin.kernels.offers import count_common
-from nearkin.kernels.sparse import Codes, Sparse
+from nearkin.kernels.sparse import Codes, Floats, Mask, Sparse
 from nearkin.models.scorer import Parts, Voices
 from nearkin.models.view import View
 from nearkin.models.votes import liking
@@ -27,17 +28,51 @@ class Shared(NamedTuple):
 def in_common(view: View, query: Queries, item: int, voices: Voices) -> Codes:
     """What each voice shares: items with the user, or users with the item."""
     side = view.scorer.users if voices.axis == "users" else view.scorer.items
-    row = query.rows if voices.axis == "users" else side.rows.span(item, item + 1)
+    row = query.rows if voices.axis == "users" else side.rows.row(item)
     neighbors = Sparse(np.array([0, len(voices.codes)]), voices.codes)
     return count_common(row, neighbors, side.rows, side.n_columns)
+
+
+class Bonds:
+    """The items that a user and each user heard in these sums both like, worked out once."""
+
+    def __init__(self, view: View, query: Queries, sums: Iterable[Parts]) -> None:
+        self._view, self._own, self._sums = view, query.rows, sums
+
+    def _liked(self, rows: Sparse) -> Mask:
+        return liking(self._view.corpus, rows, None, None).filled > 0
+
+    @cached_property
+    def _table(self) -> tuple[Codes, Codes, Floats, Sparse]:
+        heard = [v.codes for parts in self._sums for v in parts.voices if v.axis == "users"]
+        users, mine = np.unique(np.concatenate(heard)), self._own.indices[self._liked(self._own)]
+        place_of = np.zeros(self._view.data.n_items, np.int32)
+        place_of[mine] = np.arange(1, len(mine) + 1)
+        rows = self._view.data.pairs.take(users)
+        places = Sparse(rows.indptr, place_of[rows.indices] - 1)
+        # An item that everyone likes says little about these neighbors.
+        rarity = np.log1p(self._view.data.n_users / self._view.scorer.users.column_lengths[mine])
+        return users, mine, rarity, places.where((places.indices >= 0) & self._liked(rows))
+
+    def most_telling(self, neighbors: Codes, but: int) -> tuple[Codes, Mask]:
+        """A few of the user's items, and for each, which of these neighbors like it too."""
+        users, mine, rarity, places = self._table
+        shared = places.take(users.searchsorted(neighbors))
+        counts = shared.column_counts(len(mine)) * (mine != but)
+        best = np.argsort(-counts * rarity, kind="stable")[: min(_LISTED, np.count_nonzero(counts))]
+        row_of = np.full(len(mine), len(best))
+        row_of[best] = np.arange(len(best))
+        likes = np.zeros((len(best) + 1, len(neighbors)), np.bool_)
+        likes[row_of[shared.indices], shared.row_of_entries()] = True
+        return mine[best], likes[:-1]
 
 
 class Evidence:
     """What the neighbors in one sum have to say."""
 
-    def __init__(self, view: View, query: Queries, item: int, parts: Parts) -> None:
+    def __init__(self, view: View, query: Queries, item: int, parts: Parts, bonds: Bonds) -> None:
         self._view, self._query, self._item, self._parts = view, query, item, parts
-        self._rated = view.corpus.rated
+        self._bonds, self._rated = bonds, view.corpus.rated
         groups = [group for group in parts.merged_voices() if len(group.codes)]
         self._voices = max(groups, key=lambda v: np.abs(v.contributions).sum(), default=None)
         self._alike = False
@@ -47,27 +82,9 @@ class Evidence:
             self._voices = self._voices.where(alike) if self._alike else self._voices
 
     @cached_property
-    def _likes(self) -> tuple[Codes, np.ndarray[tuple[int, ...], np.dtype[np.bool_]]]:
-        """The user's liked items, the most telling first, and which neighbors like each."""
+    def _likes(self) -> tuple[Codes, Mask]:
         assert self._voices is not None
-        corpus, rows = self._view.corpus, self._view.data.pairs.take(self._voices.codes)
-        own = self._query.rows
-        mine = own.indices[
-            (liking(corpus, own, None, None).filled > 0) & (own.indices != self._item)
-        ]
-        places = mine.searchsorted(rows.indices)
-        hits = (np.append(mine, -1)[places] == rows.indices) & (
-            liking(corpus, rows, None, None).filled > 0
-        )
-        places, people = places[hits], rows.row_of_entries()[hits]
-        # An item that everyone likes says little about these neighbors.
-        rarity = np.log1p(self._view.data.n_users / self._view.scorer.users.column_lengths[mine])
-        counts = np.bincount(places, minlength=len(mine))
-        best = np.argsort(-counts * rarity, kind="stable")[: min(_LISTED, np.count_nonzero(counts))]
-        likes = np.zeros((len(best), rows.n_rows), np.bool_)
-        for row, place in zip(likes, best, strict=True):
-            row[people[places == place]] = True
-        return mine[best], likes
+        return self._bonds.most_telling(self._voices.codes, self._item)
 
     @cached_property
     def _leads(self) -> tuple[Voices, Codes]:
@@ -112,7 +129,8 @@ class Evidence:
             return f"People with {tastes} {verb} it."
         people = counted(count, "person", "people")
         verdict = f"rated it {self._voices.values.mean():.1f}" if self._rated else "chose it"
-        names, sharing = [], np.ones(count, np.bool_)
+        names: list[str] = []
+        sharing = np.ones(count, np.bool_)
         for place, likes in enumerate(self._likes[1] if self._alike else ()):
             # A second item is named only if most of those who like the first like it too.
             least = max(min_people, sharing.sum() / 2 if names else 1)
@@ -141,13 +159,14 @@ class Evidence:
         return f"{like} {names}, which you {f'rated {ratings}' if self._rated else 'chose'}."
 
     def _popular(self, min_people: int) -> str:
-        users = self._view.scorer.items.rows.span(self._item, self._item + 1)
-        count = np.count_nonzero(liking(self._view.corpus, users, None, None).filled)
+        users = self._view.scorer.items.rows.row(self._item)
+        count = int(np.count_nonzero(liking(self._view.corpus, users, None, None).filled))
         lately = "It is popular lately" if self._parts.recent else "It is popular"
         if count < max(min_people, 1):
             return f"{lately}."
         verb = "liked" if self._rated else "chose"
-        return f"{lately}: {counted(count, 'person', 'people')} {verb} it{' in all' * self._parts.recent}."
+        ever = " in all" if self._parts.recent else ""
+        return f"{lately}: {counted(count, 'person', 'people')} {verb} it{ever}."
 
     def _without_neighbors(self, source: str, min_people: int) -> str:
         if source == "popular":

@@ -1,6 +1,7 @@
 """What single queries return."""
 
 from collections.abc import Iterable
+from itertools import repeat
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import polars as pl
@@ -51,8 +52,7 @@ class Results(list[Row], Generic[Row]):
 
     @classmethod
     def of(cls, *columns: Iterable[Any]) -> Self:
-        row, new = cls.row, tuple.__new__
-        return cls([new(row, fields) for fields in zip(*columns, strict=False)])
+        return cls(map(tuple.__new__, repeat(cls.row), zip(*columns)))  # noqa: B905 (quicker)
 
     def to_frame(self) -> pl.DataFrame:
         frame = pl.DataFrame(list(self), self.row._fields, orient="row", infer_schema_length=None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -228,9 +228,7 @@ class Scorer:
         )
 
     def top(self, ballot: Ballot, queries: Queries, n: int, filters: Filters) -> Sparse:
-        rule = Rule(
-            min(n, self.items.n_rows) or 1, NOISE if ballot.signed else 0.0, False, 1.0, True
-        )
+        rule = _best_first(min(n, self.items.n_rows) or 1, ballot.signed)
         return self.count(ballot, rule, queries.rows, filters)
 
     def rank(self, queries: Queries, n: int, filters: Filters) -> Ranked:
@@ -251,6 +249,11 @@ class Scorer:
     def cells(self, rows: Sparse) -> Offsets:
         """A number for each (query, item) entry."""
         return rows.row_of_entries() * np.int64(self.items.n_rows) + rows.indices
+
+
+@lru_cache
+def _best_first(n: int, signed: bool) -> Rule:
+    return Rule(n, NOISE if signed else 0.0, ordered=True)
 
 
 def nobody(count: int) -> Sparse:

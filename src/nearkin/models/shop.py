@@ -62,9 +62,9 @@ class BuyAgain(Scorer):
         keep = (users >= 0) & (items >= 0) & (np.append(cells, -1)[pairs] == wanted)
         if log.value is not None:
             keep &= log.value > 0
-        times = None if log.time is None or data.times is None else log.time[keep]
-        if times is not None:
-            times = np.where(np.isnan(times), data.times[pairs[keep]], times)  # type: ignore[index]
+        times = None
+        if log.time is not None and data.times is not None:
+            times = np.where(np.isnan(log.time[keep]), data.times[pairs[keep]], log.time[keep])
         return data.pairs.with_values(self._occasions(pairs[keep], times, len(data)))
 
     def habits_of(self, lines: Lines, query: Queries) -> Queries:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from nearkin.models.scorer import Filters, Ranked, Scorer, Sources
 from nearkin.neighbors.corpus import Axis, Queries
 from nearkin.neighbors.settings import check
 
+_NAMES = np.array(SOURCES, object)
 _FEW_TITLES = 1 << 17  # This many are cheap to hold as Python objects.
 
 
@@ -51,7 +53,7 @@ class View:
     ) -> None:
         self.scorer, self.corpus, self.data = scorer, scorer.corpus, scorer.corpus.data
         self.catalog = self.data.catalog if catalog is None else catalog
-        self.erased = erased
+        self.erased, self._titled = erased, len(self.catalog) > 0
 
     @cached_property
     def titles(self) -> pl.Series:
@@ -59,11 +61,11 @@ class View:
 
     @cached_property
     def _title_list(self) -> list[str | None] | None:
-        if not len(self.catalog):
-            return [None] * self.data.n_items
         return self.titles.to_list() if self.data.n_items <= _FEW_TITLES else None
 
     def titles_of(self, codes: list[int]) -> list[str | None]:
+        if not self._titled:
+            return [None] * len(codes)
         titles: Any = self._title_list or self.titles
         return [titles[code] for code in codes]
 
@@ -98,14 +100,14 @@ class View:
         code = -1 if user is None else self.data.users.code(user)
         if len(self.erased) and code in self.erased:
             code = -1
-        own = np.array([code], np.int32)
         if history is not None:
+            own = np.array([code], np.int32)
             lines = read_history(self.corpus, history)
             row, times = lines.merged(self.corpus.rated)
             return Asker(Queries(row, own, False, times, self.erased), lines.unknown)
         if user is None:
             raise SettingError("Give a user or a history.")
-        return Asker(self.queries(own), (), (user,) if code < 0 else ())
+        return Asker(self.scorer.users.query(code, self.erased), (), (user,) if code < 0 else ())
 
     @cached_property
     def plain(self) -> Filters:
@@ -160,15 +162,17 @@ class View:
         return ranked if n else Ranked(ranked.lists.where(ranked.lists.indices < 0), NEIGHBORS)
 
     def recommend(self, asker: Asker, n: int, filters: Filters) -> Recommendations:
-        lists, sources = self.rank(asker.query, length(n), filters)
-        codes = lists.indices.tolist()
-        if isinstance(sources, int):
-            named = [SOURCES[sources]] * len(codes)
-        else:
-            named = [SOURCES[source] for source in sources.tolist()]
-        items, titles = self.data.items.list(codes), self.titles_of(codes)
-        found = Recommendations.of(items, lists.values.tolist(), named, titles)
-        found.unknown_items, found.unknown_users = asker[1:]
+        query, unknown_items, unknown_users = asker
+        (_, items, scores), sources = self.rank(query, length(n), filters)
+        codes = items.tolist()
+        found = Recommendations.of(
+            self.data.items.list(codes),
+            scores.tolist(),
+            repeat(SOURCES[sources]) if isinstance(sources, int) else _NAMES[sources].tolist(),
+            self.titles_of(codes) if self._titled else repeat(None),
+        )
+        if unknown_items or unknown_users:
+            found.unknown_items, found.unknown_users = unknown_items, unknown_users
         return found
 
     def predict(self, queries: Queries, targets: Sparse) -> tuple[Floats, Sources, Codes]:

@@ -29,6 +29,8 @@ def liking(corpus: Corpus, rows: Sparse, times: Floats | None, half_life: float 
 
 def history_liking(corpus: Corpus, queries: Queries, half_life: float | None) -> Sparse:
     """`liking` for users' histories."""
+    if half_life is None and not corpus.rated:
+        return queries.rows
     times = queries.times
     if half_life is not None and queries.fitted and corpus.data.times is not None:
         times = corpus.data.pairs.with_values(corpus.data.times).take(queries.own).values

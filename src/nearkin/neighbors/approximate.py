@@ -1,4 +1,4 @@
-"""Searches that measure only some rows. Their similarities are exact, but a neighbor may be missed."""
+"""Searches that measure only some rows. Similarities are exact, but a neighbor may be missed."""
 
 from functools import cached_property
 

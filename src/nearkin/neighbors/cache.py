@@ -1,5 +1,6 @@
 """A bounded cache of similarity rows, for asking about one user or item many times."""
 
+import copy
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
@@ -23,7 +24,7 @@ class RowCache:
                 self._rows.move_to_end(code)
                 return self._rows[code]
         # A kernel's result is a view of a larger buffer, which must not be kept alive.
-        row = Sparse(*(array.copy() for array in compute()))
+        row = copy.deepcopy(compute())
         with self._lock:
             if self._rows.setdefault(code, row) is row:
                 self.nbytes += _size(row)

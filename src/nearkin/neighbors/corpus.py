@@ -32,7 +32,7 @@ def thread_count(threads: int | None) -> int:
 
 def divide(top: Floats, bottom: NDArray[Any]) -> Floats:
     """top / bottom, and 0 where the divisor is."""
-    return np.divide(top, bottom, out=np.zeros(len(top)), where=bottom != 0)
+    return np.divide(top, bottom, out=np.zeros(len(top)), where=bottom != 0)  # type: ignore[no-any-return]
 
 
 class Corpus:
@@ -92,7 +92,7 @@ class Corpus:
     def decay(self, times: Floats, half_life: float) -> Floats:
         """The weight of each time, for a half-life in days."""
         halvings = np.clip((times - self.now) / (half_life * DAY), -30, 0)
-        return np.maximum(np.exp2(halvings), _LEAST_WEIGHT)  # type: ignore[no-any-return]
+        return np.maximum(np.exp2(halvings), _LEAST_WEIGHT)
 
     def preferences(self, ratings: Floats) -> Floats:
         """Ratings from 0.5 to 1 in the upper half of the scale, and 0 below it."""
@@ -160,9 +160,16 @@ class Side:
     def column_lengths(self) -> Offsets:
         return self.other.rows.lengths
 
-    @property
+    @cached_property
     def everyone(self) -> Queries:
         return Queries(self.rows, np.arange(self.n_rows, dtype=np.int32), fitted=True)
+
+    def query(self, code: int, banned: Codes = NO_CODES) -> Queries:
+        """`queries` for a single code, in half the time."""
+        if code < 0:
+            return self.queries(np.array([code], np.int32), banned)
+        own = self.everyone.own[code : code + 1]
+        return Queries(self.rows.row(code), own, True, None, banned)
 
     def queries(self, codes: Codes, banned: Codes = NO_CODES) -> Queries:
         """The fitted rows with these codes; -1 gives an empty row."""

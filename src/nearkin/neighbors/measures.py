@@ -109,13 +109,13 @@ def centered_ranks(entries: Entries) -> Floats:
 
 
 def bm25_weights(entries: Entries) -> Floats:
-    """x (k1 + 1) / (k1 (1 − b + b · row sum / mean row sum) + x) · ln(rows / (1 + column count))."""
+    """x (k1 + 1) / (k1 (1 − b + b · row sum / mean row sum) + x) · ln(rows / (1 + count))."""
     side, rows, x = entries.side, entries.rows, entries.values
     usual = side.corpus.mean * len(side.corpus.data) / max(side.n_rows, 1)
     relative = rows.sums() / usual if abs(usual) > NOISE else np.zeros(rows.n_rows)
     divisor = rows.spread(_BM25_K1 * (1 - _BM25_B + _BM25_B * relative)) + x
     divisor *= np.abs(divisor) > NOISE
-    return divide(x * (_BM25_K1 + 1), divisor) * np.log(side.n_rows / (1 + entries.column_counts))  # type: ignore[no-any-return]
+    return divide(x * (_BM25_K1 + 1), divisor) * np.log(side.n_rows / (1 + entries.column_counts))
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ MEASURES = {
     # 1 / (1 + √Σ_C (x − y)²), and 1 / (1 + Σ_C (x − y)² / Σ_C 1)
     "euclidean": Measure(raw, EUCLIDEAN, common_only=True),
     "msd": Measure(raw, MSD, common_only=True),
-    # Σ_C 1 / Σ_(a∪b) 1
+    # Σ_C 1 / Σ 1 over the columns of either row
     "jaccard": Measure(ones, JACCARD),
     # Σ_C xy / d^gamma / ((Σ_a x²)^alpha · (Σ_b y²)^beta), where d rows have the column
     "asymmetric": Measure(preferences, PRODUCT),

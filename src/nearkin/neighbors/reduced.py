@@ -129,7 +129,8 @@ class _Indexed(_Reduced):
         count, options = min(count + 1, self.side.n_rows), None
         if lists := getattr(self._index, "nlist", 0):
             probes = math.ceil(_SCANNED_PER_CANDIDATE * count * lists / self.side.n_rows)
-            options = faiss.SearchParametersIVF(nprobe=min(probes, lists))
+            options = faiss.SearchParametersIVF()
+            options.nprobe = min(probes, lists)
         scores, ids = self._index.search(self._embedded(prepared), count, params=options)
         found = Sparse.of(np.arange(len(ids) + 1) * count, ids.ravel(), scores.ravel())
         return self._others(found, queries, prepared)
