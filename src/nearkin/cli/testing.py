@@ -53,8 +53,10 @@ class Testing:
         sizes = {name: given.pop(name, None) for name in ("folds", "test_size", "days")}
         given["split"] = Split(self.split, **sizes)
         if self.test:
-            kind = {"kind": "events"} if data.kind == "events" else {}
-            given["test"] = read(self.test, **reading.given() | kind | {"items": None})
+            options = reading.given() | {"items": None}
+            if data.kind == "events":
+                options["kind"] = "events"
+            given["test"] = read(self.test, **options)
         return given
 
 

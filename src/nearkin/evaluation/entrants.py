@@ -10,13 +10,13 @@ from nearkin.evaluation.plan import Plan
 from nearkin.models import Auto, Model, from_settings
 from nearkin.models.additive import default_predictor
 from nearkin.models.auto import default_ranker
+from nearkin.neighbors.settings import SEARCH_SETTINGS
 
 Spec = dict[str, Any]
 
 ALL_TIME, RECENT, BIASES = "Popular (all time)", "Popular (recent)", "Baseline (biases alone)"
 BASELINES = (ALL_TIME, RECENT, BIASES)
 _RECENT_DAYS = 7.0
-SEARCH_SETTINGS = ("search", "candidates", "components", "rescore", "clustering")
 
 
 def named(models: Any) -> dict[str, Spec]:

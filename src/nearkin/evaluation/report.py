@@ -1,13 +1,13 @@
 """An evaluation as one HTML page, which needs no script and no network."""
 
 import json
+from importlib.metadata import version
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 import jinja2
 import polars as pl
 
-from nearkin import __version__
 from nearkin.evaluation import charts, tables
 from nearkin.evaluation.metrics import METRICS, RATING_ERRORS
 from nearkin.evaluation.samples import samples
@@ -58,7 +58,7 @@ def render(result: "Evaluation", sweep: pl.DataFrame | None) -> str:
         **_lists(result, palette),
         glossary=[metric for name, metric in METRICS.items() if name in summary.columns],
         specs={name: json.dumps(spec) for name, spec in result.specs.items()},
-        version=__version__,
+        version=version("nearkin"),
         folds=result.scores.folds,
         seed=result.plan.seed,
     )
