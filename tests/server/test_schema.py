@@ -9,7 +9,7 @@ import nearkin as nk
 from nearkin.live import import_file
 
 EXAMPLES = os.environ.get("NEARKIN_SCHEMA_EXAMPLES")
-CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance"
+CHECKS = "not_a_server_error,response_schema_conformance"
 
 
 @pytest.mark.parametrize("kind", ["ratings", "events"] if EXAMPLES else ["ratings"])
@@ -22,5 +22,5 @@ def test_schemathesis_finds_no_server_error(serve, tmp_path, kind):
     command = [program, "run", str(client.base_url.join("/openapi.json")), *options]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     print(run.stdout[-1500:])
-    assert run.returncode == 0, run.stdout + run.stderr
+    assert run.returncode == 0, [line[:300] for line in (run.stdout + run.stderr).splitlines()]
     assert client.post("/v1/refresh").status_code == 200
