@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.kernels.jit import helper, kernel
+from nearkin.kernels.jit import helper, inlined, kernel
 from nearkin.kernels.scratch import scratch
 from nearkin.kernels.select import Pointer, Rule, finished, keep_best, room_for
 from nearkin.kernels.sparse import ONES, Codes, Floats, Offsets, Sparse
-from nearkin.kernels.vectors import raw
+from nearkin.kernels.vectors import prefetch, raw
 
 NO_CODES: Codes = np.empty(0, np.int32)
 NOTHING = Sparse(np.zeros(1, np.int64), NO_CODES)
@@ -93,6 +93,26 @@ def query_work(indptr: Pointer, columns: Pointer, postings: Pointer, query: int)
     return work
 
 
+@inlined
+def look_ahead(
+    columns: Pointer,
+    at: int,
+    last: int,
+    postings: Pointer,
+    rows: Pointer,
+    ys: Pointer,
+    valued: bool,
+) -> None:
+    """Start loading the columns that come next, as each lies somewhere else in memory."""
+    prefetch(postings, columns[min(at + 6, last)])
+    first = postings[columns[min(at + 2, last)]]
+    for step in range(0, 96, 16):
+        prefetch(rows, first + step)
+    if valued:
+        for step in range(0, 128, 16):
+            prefetch(ys, first + step)
+
+
 @kernel
 def _work(indptr: Offsets, columns: Codes, postings: Offsets, out: Offsets) -> None:
     for query in range(len(out)):
@@ -143,6 +163,7 @@ def _best_dots(
             ids[at] = raw(leaders)[at]
             sums[ids[at]] = _TOUCHED
         for at in range(indptr[query], indptr[query + 1]):
+            look_ahead(columns, at, len(query_columns) - 1, postings, rows, ys, valued)
             column = columns[at]
             x = raw(query_values)[at] if len(query_values) else 1.0
             if len(column_weights):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.kernels.dots import query_work, room_for_best
+from nearkin.kernels.dots import look_ahead, query_work, room_for_best
 from nearkin.kernels.jit import inlined, kernel
 from nearkin.kernels.scratch import scratch
 from nearkin.kernels.select import Pointer, Rule, finished, keep_best
@@ -73,9 +73,7 @@ def coefficients(step: int, x: float, w: float) -> tuple[Quad, Quad, Quad]:
 @inlined
 def add_first_order(sums: Pointer, at: int, x: float, y: float, w: float) -> None:
     """Add to the sums that only correlations and users' measures need: Σ w, Σ wx and Σ wy."""
-    sums[at + 4] += w
-    sums[at + 5] += w * x
-    sums[at + 6] += w * y
+    add_quadratics(sums, at + 4, y, (w, w * x, 0.0, 0.0), (0.0, 0.0, w, 0.0), (0.0, 0.0, 0.0, 0.0))
 
 
 @inlined
@@ -186,6 +184,7 @@ def _best_moments(
         listed = query_work(indptr, columns, postings, query) < 2 * width
         size = 0 if listed else width
         for at in range(indptr[query], indptr[query + 1]):
+            look_ahead(columns, at, len(query_columns) - 1, postings, rows, ys, valued)
             column = columns[at]
             x = raw(query_values)[at] if len(query_values) else 1.0
             w = raw(column_weights)[column] if len(column_weights) else 1.0

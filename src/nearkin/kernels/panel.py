@@ -20,9 +20,15 @@ Singles = NDArray[np.float32]
 
 _HEAD_SHARE = 1 / 50  # A column gains from the panel once this share of rows has it.
 _WORTHWHILE = 2.0  # Steps that the panel must save for each pair of rows.
-_STEPS = 2  # Values are counted in halves, as in half stars.
+STEPS = 2  # Values are counted in halves, as in half stars.
 _LARGEST = 20
 _TILE = 16
+
+
+def in_steps(values: Floats) -> Bytes | None:
+    """The values as bytes that count `STEPS` to the unit, or None if that would change any."""
+    steps = np.empty(len(values), np.uint8)
+    return steps if _to_steps(values, steps) else None
 
 
 class Head(NamedTuple):
@@ -42,10 +48,13 @@ class Head(NamedTuple):
         lengths = column_lengths[popular].astype(np.float64)
         if np.square(lengths).sum() < _WORTHWHILE * rows.n_rows**2 or rows.n_rows < 4 * PANEL:
             return None
+        if (steps := in_steps(rows.values)) is None:
+            return None
         slot_of = np.where(popular, popular.cumsum() - 1, -1).astype(np.int32)
         size = int(lengths.sum()) + 1
         head = np.zeros_like(rows.indptr), np.empty(size, np.int32), np.empty(size, np.uint8)
-        largest = _split(*rows, slot_of, *head)
+        _split(rows.indptr, rows.indices, steps, slot_of, *head)
+        largest = int(steps.max()) if len(steps) else STEPS
         exact_in_singles = np.diff(head[0]).max() * largest**2 < 2**24
         if not (0 < largest <= _LARGEST and exact_in_singles):
             return None
@@ -58,31 +67,35 @@ class Head(NamedTuple):
         tile = aligned_zeros(_TILE * PANEL, np.float32)
         run = 65535 // self.largest**2
         _panel_dots(self.indptr, self.slots, self.steps, start, stop, run, panel, tile, room)
-        return HeadStart(room, np.full(PANEL, 1 / _STEPS**2))
+        return HeadStart(room, np.full(PANEL, 1 / STEPS**2))
+
+
+@kernel
+def _to_steps(values: Floats, out: Bytes) -> bool:
+    misfits = 0
+    for at in range(len(values)):
+        steps = raw(out)[at] = np.int32(min(max(raw(values)[at] * STEPS, 0.0), 255.0))
+        misfits += steps != raw(values)[at] * STEPS
+    return misfits == 0
 
 
 @kernel
 def _split(
     indptr: Offsets,
     columns: Codes,
-    values: Floats,
+    steps: Bytes,
     slot_of: Codes,
     out_indptr: Offsets,
     out_slots: Codes,
     out_steps: Bytes,
-) -> int:
-    size, largest, fits = 0, 0, True
+) -> None:
+    size = 0
     for row in range(len(indptr) - 1):
         for at in range(indptr[row], indptr[row + 1]):
-            slot = raw(slot_of)[raw(columns)[at]]
-            value = (raw(values)[at] if len(values) else 1.0) * _STEPS
-            steps = int(value) & 255
-            fits &= steps == value
-            largest = max(largest, steps)
-            raw(out_slots)[size], raw(out_steps)[size] = slot, steps
+            slot = raw(out_slots)[size] = raw(slot_of)[raw(columns)[at]]
+            raw(out_steps)[size] = raw(steps)[at] if len(steps) else STEPS
             size += slot >= 0
         out_indptr[row + 1] = size
-    return largest if fits else 0
 
 
 @kernel

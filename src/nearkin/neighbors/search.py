@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from nearkin.errors import SettingError, UnsupportedError
 from nearkin.kernels import threads
 from nearkin.kernels.dots import FROM_ZERO, HeadStart, best_dots, work_of
 from nearkin.kernels.moments import LIKELIHOOD, NOISE, PRODUCT, Finish, best_moments
-from nearkin.kernels.panel import Head
+from nearkin.kernels.panel import STEPS, Head, in_steps
 from nearkin.kernels.select import Rule
 from nearkin.kernels.sparse import ONES, Floats, Sparse
 from nearkin.kernels.vectors import PANEL
@@ -22,6 +23,7 @@ from nearkin.neighbors.settings import Settings
 BLOCK_WORK = 5e6  # Multiply-adds in one thread's block: a few milliseconds.
 _QUERY_WORK = 2000  # What a query costs besides its multiply-adds.
 _ONLY_SCORING = "scope", "predictor", "damping", "rank_by", "discount", "half_life"
+_CACHED_VALUES = 500_000  # Fewer than these stay in the processor's cache as they are.
 _SAME = 1 + 1e-9  # A similarity this close to the threshold equals it.
 
 
@@ -144,18 +146,26 @@ class Search:
         """Each query's k nearest rows with their similarities, computed on this thread."""
         prepared, rule = self.prepared(queries), self.rule(k, ordered)
         if self._one_sum:
-            return self._by_dots(queries, prepared, rule, self.column_weights, FROM_ZERO)
+            return self._by_dots(
+                queries, prepared, rule, self.index, self.column_weights, FROM_ZERO
+            )
         sizes = self.query_sizes(prepared), self.row_sizes, self.column_weights
         return best_moments(
             prepared, self.index, *sizes, self.finish, rule, queries.own, queries.banned
         )
 
     def _by_dots(
-        self, queries: Queries, prepared: Sparse, rule: Rule, weights: Floats, start: HeadStart
+        self,
+        queries: Queries,
+        prepared: Sparse,
+        rule: Rule,
+        index: Sparse,
+        weights: Floats,
+        start: HeadStart,
     ) -> Sparse:
         own, scales = queries.own_rows, self.query_sizes(prepared)
         return best_dots(
-            prepared, self.index, self.row_sizes, rule, own, queries.banned, scales, weights, start
+            prepared, index, self.row_sizes, rule, own, queries.banned, scales, weights, start
         )
 
     def all_neighbors(self, queries: Queries) -> Sparse:
@@ -204,23 +214,33 @@ class Search:
             self.require_room()
         self.warm()
         queries = self.side.everyone.span(start, self.side.n_rows if stop is None else stop)
-        head = self._head() if len(queries.own) >= 4 * PANEL else None
+        rule, label = self.rule(self.k), f"Finding similar {self.side.axis}"
+        head, index, weights = None, None, self.column_weights
+        if self._scatters_in_bulk(queries):
+            head, index, weights = self._bulk_layout()
 
-        def scatter(first: int, last: int) -> Sparse:
-            return self.nearest(queries.span(first, last), self.k)
-
-        def with_panel(first: int, last: int) -> Sparse:
-            assert head is not None
-            block = queries.span(first, last)
-            sums = head.dots(start + first, start + last)
-            return self._by_dots(block, self.prepared(block), self.rule(self.k), head.tail, sums)
+        def block(first: int, last: int) -> Sparse:
+            part = queries.span(first, last)
+            if index is None:
+                return self.nearest(part, self.k)
+            sums = head.dots(start + first, start + last) if head else FROM_ZERO
+            return self._by_dots(part, self.prepared(part), rule, index, weights, sums)
 
         blocks = threads.spans(len(queries.own), PANEL) if head else self.blocks(queries.rows)
-        work, label = with_panel if head else scatter, f"Finding similar {self.side.axis}"
-        return Sparse.stack(threads.run(work, blocks, self.corpus.threads, label))
+        return Sparse.stack(threads.run(block, blocks, self.corpus.threads, label))
 
-    def _head(self) -> Head | None:
-        plain = self._one_sum and not len(self.column_weights) and not self.measure.needs_ratings
-        if not plain or self.settings.search != "exact":
-            return None
-        return Head.of(self.prepared(self.side.everyone), self.side.column_lengths)
+    def _scatters_in_bulk(self, queries: Queries) -> bool:
+        """Whether these queries repay a layout of their own."""
+        plain = self._one_sum and not self.measure.needs_ratings and self.settings.search == "exact"
+        return plain and len(queries.own) >= 4 * PANEL
+
+    def _bulk_layout(self) -> tuple[Head | None, Sparse, Floats]:
+        """The popular columns as a panel, and the others with bytes for values, where that is exact."""
+        head, index, weights = None, self.index, self.column_weights
+        if not len(weights):
+            head = Head.of(self.prepared(self.side.everyone), self.side.column_lengths)
+            weights = head.tail if head else weights
+        if len(index.values) > _CACHED_VALUES and (steps := in_steps(index.values)) is not None:
+            index = index.with_values(cast(Floats, steps))
+            weights = (weights if len(weights) else np.ones(self.side.n_columns)) / STEPS
+        return head, index, weights
