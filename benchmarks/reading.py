@@ -37,7 +37,8 @@ POLARS = {
     "typed": f"pl.read_csv(path).with_columns({IDS}.cast(pl.String).cast(pl.Categorical))",
 }
 OWN_JOB = "for _ in nk.fit(nk.read(path)).recommend_batches(n=10): pass"
-PEER_SETUP = "import implicit, numpy as np, pandas as pd, scipy.sparse as sp"
+PEER_SETUP = """import warnings, implicit, numpy as np, pandas as pd, scipy.sparse as sp
+warnings.simplefilter("ignore")"""
 PEER_JOB = """frame = pd.read_csv(path)
     users, items = pd.factorize(frame["user"])[0], pd.factorize(frame["item"])[0]
     matrix = sp.csr_matrix((frame["rating"].to_numpy(), (users, items)))

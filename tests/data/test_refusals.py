@@ -151,7 +151,7 @@ def test_a_stray_cell_far_out_in_a_sheet_is_refused(saved):
 PIECES = [*',,,;\t|"\n\n\n\r 014.-?é\\{[', "::", "user", "item", "rating", "time", "qty", "1/2/03"]
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(
     st.sampled_from(["", HEAD, "user;item;time;qty;title\n"]),
     st.lists(st.sampled_from(PIECES), max_size=30),

@@ -179,6 +179,13 @@ def test_many_rows_in_many_batches(monkeypatch):
     assert nk.read(frame).to_frame().drop("time").equals(expected)
 
 
+def test_many_text_ids_stay_apart(monkeypatch):
+    monkeypatch.setattr(frames, "BATCH_ROWS", 7000)
+    numbers = np.random.default_rng(0).integers(0, 30_000, 60_000)
+    pairs = [(f"customer-number-{n}" if n % 50 else None, f"{n % 999:03}") for n in numbers]
+    assert read_pairs(pairs).rows() == pairs
+
+
 def test_a_catalog_comes_before_descriptions(saved):
     orders = saved("user,item,description,category\na,x,MUG,Home\na,y,PAN,Home\n")
     catalog = nk.read(orders, items=saved("id,name,in stock\nx,Mug,no\nz,Pot,3\n")).catalog

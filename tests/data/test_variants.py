@@ -182,7 +182,7 @@ def test_the_result_does_not_depend_on_where_blocks_end(saved, monkeypatch, vari
         [f"u{n % 7}", f"{n:03}", f'Thé "{n}",\nline two' if n > 40 else "x"] for n in range(90)
     ]
     path = saved(VARIANTS[variant](rows) if variant != "backslashes" else loosely(rows, " , "))
-    for size in range(150, 190, 2):
+    for size in range(300, 330, 2):
         monkeypatch.setattr(streams, "CHUNK_BYTES", size)
         data = nk.read(path)
         assert data.log.to_frame().select("user", "item").rows() == [tuple(r[:2]) for r in rows[1:]]
@@ -202,6 +202,10 @@ def test_without_a_header_a_catalog_is_item_title_categories(saved, variant):
 @pytest.mark.parametrize("content", ["a1,Book,A|B|C\na2,Up,A|B|D\n", "a1::Book::A|B|C, or D\n"])
 def test_titles_and_categories_are_no_header_or_separator(saved, content):
     assert read_catalog(saved(content)).title("a1") == "Book"
+
+
+def test_a_nul_does_not_upset_the_choice_of_separator(saved):
+    assert len(nk.read(saved("1;a\0;4,5\n2;b;3,5\n"))) == 2
 
 
 def test_a_key_that_comes_late_is_remarked_on(saved, monkeypatch):

@@ -103,7 +103,7 @@ def _separator(text: bytes, finder: Finder, label: str) -> str:
     if len(offered) > 1:
         from clevercsv import Detector
 
-        dialect = Detector().detect("\n".join(lines), delimiters=offered)
+        dialect = Detector().detect("\n".join(lines).replace("\0", ""), delimiters=offered)
         if dialect is None or not dialect.delimiter:
             raise DataError(
                 f"Cannot tell what parts the cells of {label}. Pass {option('separator')}."

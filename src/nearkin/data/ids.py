@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from nearkin.data import limits
 from nearkin.data.tables import Place, first_true
 from nearkin.errors import DataError, TooLargeError
+from nearkin.kernels.numbering import Numbering
+from nearkin.kernels.sparse import fixed
 
 Id = str | int
 Codes = NDArray[np.int32]
@@ -287,7 +289,8 @@ class IdColumn:
         self._integer = not from_file
         self._rows = bytearray()  # Plain numbers, or else positions among `_texts`.
         self._dtype: type[np.signedinteger[Any]] = np.int32
-        self._texts: pl.Categories | None = None
+        self._texts: list[pl.Series] | None = None  # Distinct, in order of first sight.
+        self._numbering = Numbering()
 
     def add(self, ids: pl.Series) -> None:
         """Append the result of `id_series`."""
@@ -304,12 +307,14 @@ class IdColumn:
     def _add_texts(self, ids: pl.Series) -> None:
         if self._texts is None:
             earlier = pl.Series(self._array()).replace(-1, None)
-            self._rows, self._dtype, self._texts = bytearray(), np.int32, pl.Categories.random()
-            # Polars forgets the texts once no column uses them.
-            self._anchor = pl.Series([""], dtype=pl.Categorical(self._texts))
+            self._rows, self._dtype, self._texts = bytearray(), np.int32, []
             self._add_texts(earlier)
-        positions = ids.cast(pl.String).cast(self._anchor.dtype).to_physical()
-        self._rows += positions.cast(pl.Int32).fill_null(-1).to_numpy().data
+        texts = ids.cast(pl.String)
+        hashes = (fixed(texts.hash(seed).to_numpy().view(np.int64), np.int64) for seed in (1, 2))
+        positions, new = self._numbering.add(*hashes)
+        # Adding nothing copies the texts, so that the batch's memory can go.
+        self._texts.append(texts.gather(new) + "")
+        self._rows += positions.data
 
     def _array(self) -> NDArray[Any]:
         return np.frombuffer(self._rows, self._dtype)
@@ -320,7 +325,7 @@ class IdColumn:
         if self._texts is None:
             numbers, codes = _ranked(rows)
             return Ids(numbers, self._integer), codes
-        texts = id_texts(self._texts.to_series())
+        texts, self._texts, self._numbering = id_texts(pl.concat(self._texts)), [], Numbering()
         if self._from_file and texts.str.contains(r"^-?(0|[1-9][0-9]*)\.0$").all():
             self.from_floats = texts.null_count() < len(texts)
             texts = texts.str.strip_suffix(".0")
