@@ -58,15 +58,18 @@ def calibrated(corpus: Corpus, ranker: Ranker, given: dict[str, Any]) -> Leaning
         best = Leaning(days / 4, 1.0, _CAUTIOUS_PRIOR)._replace(**given)
         for name in (*options, *options):
             tried = [best._replace(**{name: value}) for value in options[name]]
-            best = max(tried, key=lambda leaning: gains(leaning).mean())
-            if name == "prior":  # Of lists that do about as well, take the most personal.
-                best = next(each for each in tried if not _leads(gains(best), gains(each), 1))
-        return best if _leads(gains(best), gains(cautious), 1.5) else cautious
+            top = max(tried, key=lambda leaning: gains(leaning).mean())
+            # One slice is noisy. Of values that do about as well as the top one, take the most
+            # personal prior, and otherwise stay.
+            preferred = tried if name == "prior" else [best, top]
+            best = next(each for each in preferred if not _leads(gains(top), gains(each)))
+        return best if _leads(gains(best), gains(cautious)) else cautious
 
 
-def _leads(gains: Floats, others: Floats, standard_errors: float) -> bool:
+def _leads(gains: Floats, others: Floats) -> bool:
+    """Whether by more than a standard error."""
     lead = gains - others
-    return bool(lead.mean() > standard_errors * lead.std() / np.sqrt(len(lead)))
+    return bool(lead.mean() > lead.std() / np.sqrt(len(lead)))
 
 
 def _liked_later(corpus: Corpus, cut: float) -> Mask:
