@@ -169,6 +169,17 @@ def test_repeats_follow_the_plain_rule(log, kind):
     assert again.log.to_frame().select("user", "item", "value").rows() == [r[:3] for r in log]
 
 
+@pytest.mark.parametrize("kind", ["ratings", "events"])
+@pytest.mark.parametrize("repeats", [[], [("b", "y", 5, 8)]])
+def test_until_gives_what_the_earlier_rows_give(kind, repeats):
+    log = [("b", "y", 2, 1), ("c", "z", 4, 9), ("a", "x", 3, 2), ("a", "y", 1, 3), *repeats]
+    data = nk.read(log, kind=kind)
+    past = data.until(2)
+    assert (rows(past), past.n_users, past.n_items) == ([("a", "x", 3), ("b", "y", 2)], 2, 2)
+    assert past.times.tolist() == [2, 1]
+    assert sorted(data.unordered_log.to_frame().rows()) == sorted(data.log.to_frame().rows())
+
+
 def test_many_rows_in_many_batches(monkeypatch):
     monkeypatch.setattr(frames, "BATCH_ROWS", 250_000)
     random, size = np.random.default_rng(0), 1_200_000

@@ -130,6 +130,11 @@ class Data:
         """Whether the log says no more than the pairs do: no repeats, returns or baskets."""
         return not isinstance(self._origin, Log)
 
+    @property
+    def unordered_log(self) -> Log:
+        """The log's rows in any order, which spares `log`'s lasting copy of every pair."""
+        return self._origin if isinstance(self._origin, Log) else self._pair_rows()
+
     def _pair_rows(self) -> Log:
         value = self.pairs.values if self.kind == "ratings" else self.quantities
         user = self.pairs.row_of_entries()
@@ -138,6 +143,19 @@ class Data:
     def select(self, mask: NDArray[Any]) -> "Data":
         """The data that the marked rows of the log give."""
         return Data.from_log(self.log.select(mask), self.kind, self.scale, self.catalog)
+
+    def until(self, time: float) -> "Data":
+        """The data as they stood at a time, given that they have times. Row order may be lost."""
+        assert self.times is not None
+        if not self.log_is_pairs:
+            assert self.log.time is not None
+            return self.select(~(self.log.time > time))
+        kept = self.times <= time
+        quantities = None if self.quantities is None else self.quantities[kept]
+        pairs, times = self.pairs.where(kept), self.times[kept]
+        return Data.from_pairs(
+            self.users, self.items, pairs, self.kind, self.scale, quantities, times, self.catalog
+        )
 
     def with_catalog(self, catalog: Catalog) -> "Data":
         """The same interactions, with this catalog in place of their own."""
