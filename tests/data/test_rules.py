@@ -110,7 +110,9 @@ def test_a_count_or_price_is_no_rating(name, value):
 
 
 def test_an_unread_column_is_remarked_on():
-    assert "'mark'" in nk.read({"user": [1], "item": [2], "mark": [3]}).report.notices[0]
+    notices = nk.read({"user": [1], "item": [2], "mark": [3], "Ship date": [4]}).report.notices
+    assert "'mark' holds ratings" in notices[0]
+    assert "'Ship date' holds them" in notices[1]
 
 
 def test_named_ratings_read_as_events_count_once():

@@ -1,6 +1,7 @@
 """From a table of one interaction a row to a log."""
 
 import operator
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -77,6 +78,8 @@ def check_ratings(values: Floats, named: bool, options: Options, place: Place) -
 
 def read_interactions(table: Table, columns: dict[str, int], options: Options) -> Data:
     """Read the table's rows, given the column of each role."""
+    if table.named:
+        _remark_on_unread(table, columns, options)
     columns = _with_one_value(table, columns, options)
     if table.named and options.time is None and "time" in columns:
         clocks = [at for at, name in enumerate(table.names) if key(name) == "time"]
@@ -123,16 +126,23 @@ def _with_one_value(table: Table, columns: dict[str, int], options: Options) -> 
             f"Found no column of ratings in {table.label}, whose columns are "
             f"{listed(table.names)}. Choose with {option('rating')}."
         )
-    elif "value" not in columns and "quantity" not in columns and options.kind is None:
-        unused = [
-            name for at, name in enumerate(table.names) if at not in columns.values() and name
-        ]
-        if unused and table.named and "basket" not in columns:
-            table.remarks.append(
-                f"No column is named as ratings, so each row is one event. If {listed(unused)} "
-                f"holds ratings, choose it with {option('rating')}."
-            )
     return columns
+
+
+def _remark_on_unread(table: Table, columns: dict[str, int], options: Options) -> None:
+    """Point to columns that may hold ratings, quantities or times under an unusual name."""
+    unread = [name for at, name in enumerate(table.names) if name and at not in columns.values()]
+    timely = [name for name in unread if re.search("date|time", key(name))]
+    others = [name for name in unread if name not in timely]
+    if others and columns.keys().isdisjoint(_VALUE_ROLES) and options.kind is None:
+        table.remarks.append(
+            f"Each row counts as one event. If {listed(others)} holds ratings or quantities, "
+            f"choose it with {option('rating')} or {option('quantity')}."
+        )
+    if timely and "time" not in columns and options.time is None:
+        table.remarks.append(
+            f"No times were read. If {listed(timely)} holds them, choose it with {option('time')}."
+        )
 
 
 def _as_first_rows_show(
