@@ -91,7 +91,7 @@ def _best_of(
 ) -> None:
     indptr, columns, marks = raw(row_indptr), raw(row_columns), raw(column_marks)
     sums, scores, ids = raw(scratch_sums), raw(scratch_scores), raw(scratch_ids)
-    finish = step, min_common, significance, shrinkage, total_weight, raw(x_log_x), len(x_log_x) > 0
+    finish = min_common, significance, shrinkage, total_weight, raw(x_log_x), len(x_log_x) > 0
     end = 0
     for query in range(len(query_indptr) - 1):
         size = candidate_indptr[query + 1] - candidate_indptr[query]
@@ -119,7 +119,7 @@ def _best_of(
                     if step >= CORRELATION:
                         add_first_order(sums, np.int64(0), x, y, w)
             a, b = query_sizes[query], raw(row_sizes)[row]
-            scores[at] = similarity(sums, np.int64(0), a, b, finish)
+            scores[at] = similarity(sums, np.int64(0), a, b, step, finish)
             for lane in range(8):
                 sums[lane] = 0.0
         for at in range(query_indptr[query], query_indptr[query + 1]):

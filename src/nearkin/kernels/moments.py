@@ -17,6 +17,7 @@ PRODUCT, COSINE, JACCARD, LIKELIHOOD, EUCLIDEAN, MSD, CORRELATION = range(7)
 
 NOISE = 1e-12  # A sum this small beside its terms is what rounding left of zero.
 Quad = tuple[float, float, float, float]
+Finishing = tuple[float, float, float, float, Pointer, bool]  # The rest of `Finish`, in a kernel.
 
 
 class Finish(NamedTuple):
@@ -101,15 +102,16 @@ def similarity(
     at: int,
     a: float,
     b: float,
-    finish: tuple[int, float, float, float, float, Pointer, bool],
+    step: int,
+    finish: Finishing,
 ) -> float:
     """Finish the sums at `at`, for a query of size a and a row of size b."""
-    step, min_common, significance, shrinkage, total_weight, table, tabled = finish
+    min_common, significance, shrinkage, total_weight, table, tabled = finish
     n, xy, xx, yy = sums[at], sums[at + 1], sums[at + 2], sums[at + 3]
-    if n < min_common:
-        return 0.0
     top, bottom = xy, 1.0
-    if step == PRODUCT:
+    if n < min_common and step != COSINE and step != CORRELATION:
+        top = 0.0
+    elif step == PRODUCT:
         top = xy * a * b if xy * xy > NOISE * NOISE * xx * yy else 0.0
     elif step == COSINE:
         bottom = math.sqrt(xx * yy)
@@ -137,7 +139,16 @@ def similarity(
             top = call(step, (n, w, x, y, xx, yy, xy, a, b))
             top = top if math.isfinite(top) else 0.0
     bottom *= max(n, significance) * (n + shrinkage)
-    return top * n * n / bottom if bottom > 0 else 0.0
+    return top * n * n / bottom if (bottom > 0) & (n >= min_common) else 0.0
+
+
+@inlined
+def _finish_all(
+    sums: Pointer, a: float, sizes: Pointer, width: int, step: int, finish: Finishing, out: Pointer
+) -> None:
+    stride = 8 if step >= CORRELATION else 4
+    for row in range(width):
+        out[row] = similarity(sums, row * stride, a, sizes[row], step, finish)
 
 
 @kernel
@@ -178,7 +189,7 @@ def _best_moments(
     sums, scores, ids = raw(scratch_sums), raw(scratch_scores), raw(scratch_ids)
     width, valued, wide = len(row_sizes), len(index_values) > 0, step >= CORRELATION
     stride = 8 if wide else 4
-    finish = step, min_common, significance, shrinkage, total_weight, raw(x_log_x), len(x_log_x) > 0
+    finish = min_common, significance, shrinkage, total_weight, raw(x_log_x), len(x_log_x) > 0
     end = 0
     for query in range(len(query_indptr) - 1):
         listed = query_work(indptr, columns, postings, query) < 2 * width
@@ -189,26 +200,45 @@ def _best_moments(
             x = raw(query_values)[at] if len(query_values) else 1.0
             w = raw(column_weights)[column] if len(column_weights) else 1.0
             constant, linear, square = coefficients(step, x, w)
-            for entry in range(postings[column], postings[column + 1]):
-                row, y = rows[entry], ys[entry] if valued else 1.0
-                if listed:
-                    ids[size] = row
-                    size += sums[row * stride] == 0
-                add_quadratics(sums, row * stride, y, constant, linear, square)
-                if wide:
-                    add_first_order(sums, row * stride, x, y, w)
+            first, last = postings[column], postings[column + 1]
+            if listed:
+                for entry in range(first, last):
+                    ids[size] = rows[entry]
+                    size += sums[rows[entry] * stride] == 0
+            if wide:
+                for entry in range(first, last):
+                    cell, y = rows[entry] * 8, ys[entry] if valued else 1.0
+                    add_quadratics(sums, cell, y, constant, linear, square)
+                    add_first_order(sums, cell, x, y, w)
+            elif valued:
+                for entry in range(first, last):
+                    add_quadratics(sums, rows[entry] * 4, ys[entry], constant, linear, square)
+            else:
+                for entry in range(first, last):
+                    add_quadratics(sums, rows[entry] * 4, 1.0, constant, linear, square)
 
         if raw(own)[query] >= 0:
             sums[raw(own)[query] * stride] = 0.0
         for at in range(len(banned)):
             sums[raw(banned)[at] * stride] = 0.0
-        for at in range(size):
-            row = ids[at] if listed else np.int32(at)
-            cell = row * stride
-            scores[at] = similarity(sums, cell, query_sizes[query], raw(row_sizes)[row], finish)
-            for lane in range(4):
-                sums[cell + lane] = 0.0
-                sums[cell + stride - 4 + lane] = 0.0
+        a, sizes = query_sizes[query], raw(row_sizes)
+        if listed:
+            for at in range(size):
+                cell = ids[at] * stride
+                scores[at] = similarity(sums, cell, a, sizes[ids[at]], step, finish)
+                for lane in range(4):
+                    sums[cell + lane] = 0.0
+                    sums[cell + stride - 4 + lane] = 0.0
+        else:
+            # With the step fixed, the compiler takes the roots and quotients several at a time.
+            if step == COSINE:
+                _finish_all(sums, a, sizes, width, np.int64(COSINE), finish, scores)
+            elif step == CORRELATION:
+                _finish_all(sums, a, sizes, width, np.int64(CORRELATION), finish, scores)
+            else:
+                _finish_all(sums, a, sizes, width, step, finish, scores)
+            for cell in range(width * stride):
+                sums[cell] = 0.0
 
         end = keep_best(
             scores,
