@@ -17,6 +17,7 @@ from nearkin.server import answers, asking, limits, schemas, status, storing
 from nearkin.server.access import Access, Refusal
 from nearkin.server.gate import Gate
 from nearkin.server.metrics import Metrics
+from nearkin.server.shortcut import Shortcut
 from nearkin.server.source import Source
 
 _PAGE = Path(__file__).parent / "page"
@@ -54,6 +55,7 @@ def create_app(source: Source, access: Access) -> FastAPI:
 
     for kind in (Refusal, NearkinError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, answers.handle)
+    app.add_middleware(Shortcut)  # Added first, so it is behind the gate.
     app.add_middleware(Gate, source, access, app.state.metrics)
     if access.origins:
         app.add_middleware(

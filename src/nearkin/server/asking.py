@@ -11,7 +11,6 @@ from nearkin.models.results import Recommendations
 from nearkin.server import limits, schemas, why
 from nearkin.server.access import needs_full_key
 from nearkin.server.answers import answer, at_field, source_of
-from nearkin.server.direct import DirectQueryRoute
 from nearkin.server.schemas import Count, QueryId, Text
 
 router = APIRouter(prefix="/v1", tags=["Ask"])
@@ -92,19 +91,12 @@ def _recommend(request: Request, asked: ListQuery | schemas.ListRequest) -> Resp
     return _listed(request, snapshot, found, reasons)
 
 
+@router.get("/recommendations", response_model=schemas.ListAnswer)
 async def recommend(request: Request, asked: Annotated[ListQuery, Query()]) -> Response:
     """A user's list. Repeat `exclude` for each item. With no user, a newcomer's list."""
     if asked.why:
         return await run_in_threadpool(_recommend, request, asked)
     return _recommend(request, asked)
-
-
-router.add_api_route(
-    "/recommendations",
-    recommend,
-    response_model=schemas.ListAnswer,
-    route_class_override=DirectQueryRoute,
-)
 
 
 @router.post("/recommendations", response_model=schemas.ListAnswer)
