@@ -179,7 +179,6 @@ def test_until_gives_what_the_earlier_rows_give(kind, repeats):
     past = data.until(2)
     assert (rows(past), past.n_users, past.n_items) == ([("a", "x", 3), ("b", "y", 2)], 2, 2)
     assert past.times.tolist() == [2, 1]
-    assert sorted(data.unordered_log.to_frame().rows()) == sorted(data.log.to_frame().rows())
 
 
 def test_many_rows_in_many_batches(monkeypatch):

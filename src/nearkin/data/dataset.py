@@ -67,13 +67,14 @@ class Data:
         # Each array is let go as soon as it is spent, which keeps a large read's peak low.
         del log, totals
         rows = keys.astype(np.int32)
-        keys >>= 32
-        indices = keys.astype(np.int32)
-        del keys
+        indices = np.right_shift(keys, 32, out=np.empty_like(rows), casting="unsafe")
         if origin is not None or (rows[1:] < rows[:-1]).any():
             origin = rows if origin is None else origin
-            value = None if value is None or events else _gathered(value, rows)
-            time = None if time is None else _gathered(time, rows)
+            spare = [keys.view(np.float64)]  # Filling this is quicker than taking fresh memory.
+            value = None if value is None or events else _gathered(value, rows, spare)
+            time = None if time is None else _gathered(time, rows, spare)
+            del spare
+        del keys
         pairs = Sparse(offsets(lengths), indices, ONES if value is None or events else value)
         data = cls.from_pairs(users, items, pairs, kind, scale, quantities, time, catalog, report)
         return replace(data, _origin=origin)
@@ -129,11 +130,6 @@ class Data:
     def log_is_pairs(self) -> bool:
         """Whether the log says no more than the pairs do: no repeats, returns or baskets."""
         return not isinstance(self._origin, Log)
-
-    @property
-    def unordered_log(self) -> Log:
-        """The log's rows in any order, which spares `log`'s lasting copy of every pair."""
-        return self._origin if isinstance(self._origin, Log) else self._pair_rows()
 
     def _pair_rows(self) -> Log:
         value = self.pairs.values if self.kind == "ratings" else self.quantities
@@ -252,9 +248,9 @@ class Data:
         return html_table(list(facts), [list(facts.values())])
 
 
-def _gathered(values: Floats, rows: Codes) -> Floats:
-    """values[rows], on all cores."""
-    out = np.empty(len(rows))
+def _gathered(values: Floats, rows: Codes, spare: list[Floats]) -> Floats:
+    """values[rows], on all cores, into a spare array if there is one."""
+    out = spare.pop() if spare else np.empty(len(rows))
 
     def gather(start: int, stop: int) -> None:
         values.take(rows[start:stop], out=out[start:stop], mode="clip")

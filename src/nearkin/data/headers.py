@@ -165,6 +165,8 @@ def data_rows(
 def _blank_or_header(frame: pl.DataFrame, table: Table) -> np.ndarray:
     # Most rows are cleared by one cell, and a column of numbers clears them for nothing.
     numeric = [cells for cells in frame.iter_columns() if cells.dtype != pl.String]
+    if not all(cells.has_nulls() for cells in numeric):
+        return np.empty(0, np.intp)
     if numeric:
         suspects = numeric[0].is_null()
     else:

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -39,6 +40,8 @@ from nearkin.errors import DataError, TooLargeError
 from nearkin.kernels import threads
 from nearkin.kernels.sparse import Floats
 from nearkin.text import counted
+
+Result = TypeVar("Result")
 
 _ID_ROLES = "user", "item", "basket"
 _VALUE_ROLES = "rating", "quantity", "value"
@@ -164,14 +167,12 @@ def _as_first_rows_show(
     return columns
 
 
-def _side_by_side(jobs: list[Callable[[], None]], rows: int) -> None:
-    """Run a batch's jobs, on threads if it is large. The first job's error comes first."""
+def _side_by_side(jobs: list[Callable[[], Result]], rows: int) -> list[Result]:
+    """Run jobs, on threads if they have many rows. The first job's error comes first."""
     if rows < _FEW_ROWS:
-        for job in jobs:
-            job()
-        return
+        return [job() for job in jobs]
     with ThreadPoolExecutor(threads.all_cores(), "nearkin") as pool:
-        list(pool.map(operator.call, jobs))
+        return list(pool.map(operator.call, jobs))
 
 
 class _Rows:
@@ -182,6 +183,7 @@ class _Rows:
         self._ids = {role: IdColumn(table.from_file) for role in _ID_ROLES if role in columns}
         self._role = next((role for role in _VALUE_ROLES if role in columns), None)
         self._counts = self._role == "quantity" or options.kind == "events"
+        self._count = 0
         self._values = bytearray()
         self._times = TimeColumn(options.date_format, options.missing, table.from_file)
         self._descriptions = Descriptions()
@@ -203,6 +205,7 @@ class _Rows:
             jobs.append(partial(self._times.add, cells["time"], batch.place))
         jobs.append(partial(self._descriptions.add, cells))
         _side_by_side(jobs, len(cells["item"]))
+        self._count += len(cells["item"])
 
     def _add_values(self, cells: pl.Series, place: Place) -> None:
         self._values += np.ascontiguousarray(self._numbers(cells, place)).data
@@ -251,8 +254,9 @@ class _Rows:
         return "events" if unrated else "ratings"
 
     def _log(self, kind: Kind) -> Log:
-        (users, user), (items, item) = self._ids["user"].finish(), self._ids["item"].finish()
-        baskets, basket = self._ids["basket"].finish() if "basket" in self._ids else (None, None)
+        finished = _side_by_side([column.finish for column in self._ids.values()], self._count)
+        (users, user), (items, item) = finished[:2]
+        baskets, basket = finished[2] if "basket" in self._ids else (None, None)
         value = np.frombuffer(self._values) if self._role else None
         self._values = bytearray()
         time = self._times.finish() if "time" in self._columns else None

@@ -26,7 +26,7 @@ def numbers(
             values = spelled(cells, what, place, marks)
     result = values.to_numpy()
     marked = _marked(result, empty[0]) if empty else None
-    if values.null_count() > cells.null_count() or not _all_sane(values):
+    if values.null_count() > cells.null_count() or not _all_sane(values, result):
         bad = ~(np.abs(result) < _LARGEST) & cells.is_not_null().to_numpy()
         if (rows := np.flatnonzero(bad if marked is None else bad & ~marked)).size:
             raise DataError(
@@ -36,8 +36,8 @@ def numbers(
     return result if marked is None else np.where(marked, np.nan, result)
 
 
-def _all_sane(values: pl.Series) -> bool:
-    known = values.drop_nulls().to_numpy()
+def _all_sane(values: pl.Series, array: Floats) -> bool:
+    known = values.drop_nulls().to_numpy() if values.has_nulls() else array
     return bool(known.min(initial=0) > -_LARGEST and known.max(initial=0) < _LARGEST)
 
 

@@ -112,14 +112,16 @@ class TimeColumn:
         return times
 
     def _add_numbers(self, cells: pl.Series, place: Place) -> None:
-        cells = cells.fill_nan(None)
+        if np.isnan(float(cells.sum())):
+            cells = cells.fill_nan(None)
         if self._empty:
             cells = cells.replace(pl.Series(self._empty).cast(pl.Float64, strict=False), None)
         numbers = cells.to_numpy()
         if not self._numeric:
             self._append(_from_unix(numbers), cells, place)
             return
-        self._check(_from_unix(numbers), cells, place)
+        if not 0 <= numbers.min() <= numbers.max() < _SECONDS_END:
+            self._check(_from_unix(numbers), cells, place)
         for part in numbers[:16], numbers:
             self._compact = self._compact and bool(
                 (np.isnan(dates.compact(part)) == np.isnan(part)).all()
@@ -211,7 +213,7 @@ class TimeColumn:
             )
         if self._format == "excel":
             return np.rint((numbers - _SERIAL_EPOCH) * DAY).clip(_EARLIEST, _LATEST)
-        return _from_unix(numbers)
+        return numbers if max(-lowest, highest) < _SECONDS_END else _from_unix(numbers)
 
     def finish(self) -> Floats:
         """Unix seconds, with NaN for empty cells. The column is used up."""
