@@ -96,9 +96,8 @@ class _Trial:
     """The ranker's votes as they stood at the cut, and the new items that users went on to like."""
 
     def __init__(self, corpus: Corpus, ranker: Ranker, cut: float, users: Codes) -> None:
-        data, log = corpus.data, corpus.data.log
-        assert log.time is not None
-        past = Corpus(data.select(~(log.time > cut)), corpus.threads)
+        data = corpus.data
+        past = Corpus(data.until(cut), corpus.threads)
         self._ranker, scorer = ranker, Scorer(past)
         self._past, self._votes = past, cache(self._count_votes)
         self._queries = scorer.users.queries(past.data.users.codes(data.users.take(users)))
