@@ -14,7 +14,6 @@ from distributed import Client
 
 from nearkin.data import Data, read, read_pairs
 from nearkin.data import export as files
-from nearkin.data.ids import id_series
 from nearkin.distributed import tasks
 from nearkin.distributed.cluster import in_order, thread_count
 from nearkin.distributed.parts import part_name, replacing_folder
@@ -24,7 +23,7 @@ from nearkin.kernels.sparse import Sparse
 from nearkin.kernels.threads import Span, spans
 from nearkin.models import Corpus, Model, Popular, load
 from nearkin.models.batches import ids_like
-from nearkin.models.history import as_list
+from nearkin.models.history import as_id_series
 from nearkin.neighbors.corpus import Axis
 from nearkin.neighbors.similarities import Similarities, search_between
 
@@ -75,7 +74,7 @@ def _questions(
         elif given is None:
             subjects = getattr(fitted.data, _SUBJECTS[query]).series
         else:
-            subjects = id_series(given if hasattr(given, "dtype") else as_list(given))
+            subjects = as_id_series(given)
         n = options.get("n", 10) if query != "predict" else 1
         blocks = _spans(client, len(subjects), n if isinstance(n, int) else 1)
         as_text = _text_columns(fitted.data, query, subjects)

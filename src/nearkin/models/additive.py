@@ -74,5 +74,5 @@ class _Corrected(Scorer):
         base = total.base
         for part, weight in self._parts:
             parts = part.rating_parts(query, item)
-            total += replace(parts, base=parts.base - base).scaled(weight, "its weight")
+            total += replace(parts, base=parts.base - base).as_part(weight)
         return total

@@ -7,6 +7,8 @@ from nearkin.models.model import Model
 from nearkin.models.scorer import Parts, Rated, Scorer, look_up, one_target
 from nearkin.neighbors.corpus import Corpus, Queries, Side
 
+BASIS = "overall mean + user's bias + item's bias"
+
 
 def baselines(users: Side, queries: Queries, targets: Sparse) -> Floats:
     """μ + b_u + b_i for each target, with 0 for an unknown bias."""
@@ -31,4 +33,4 @@ class _Biases(Scorer):
 
     def rating_parts(self, query: Queries, item: int) -> Parts:
         base = float(self.rate(query, one_target(item)).values[0])
-        return Parts(base, formula="base = overall mean + user's bias + item's bias")
+        return Parts(base, basis=BASIS)

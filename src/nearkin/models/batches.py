@@ -8,11 +8,11 @@ import polars as pl
 
 from nearkin import progress
 from nearkin.data import Ids, read_pairs
-from nearkin.data.ids import id_series, id_texts
+from nearkin.data.ids import id_texts
 from nearkin.kernels import threads
 from nearkin.kernels.sparse import Codes, Sparse
 from nearkin.models.explanation import explanations
-from nearkin.models.history import as_list
+from nearkin.models.history import as_id_series, as_list
 from nearkin.models.results import SOURCES
 from nearkin.models.scorer import Filters, grouped
 from nearkin.models.view import View
@@ -30,7 +30,7 @@ def _asked(ids: Ids, given: Any, codes: Callable[[Any], Codes]) -> tuple[Codes, 
     """The codes of the given ids, and the ids as given if any is unknown."""
     if given is None:
         return codes(None), None
-    given = id_series(given if hasattr(given, "dtype") else as_list(given))
+    given = as_id_series(given)
     found = codes(given)
     return found, ids_like(ids, given) if (found < 0).any() else None
 

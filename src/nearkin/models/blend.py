@@ -111,7 +111,7 @@ class _Blended(Scorer):
             if self._normalize:
                 weight = float(self._weights(query, part.scores(part.ballot(query)), weight)[0])
             for place, parts in enumerate(part.ranking_parts(query, items)):
-                totals[place] += parts.scaled(weight, "blend weight")
+                totals[place] += parts.as_part(weight)
         return totals
 
     def rate(self, queries: Queries, targets: Sparse) -> Rated:
@@ -128,7 +128,7 @@ class _Blended(Scorer):
         total = Parts()
         for part, weight in self._raters:
             parts = part.rating_parts(query, item).clipped(self.corpus.scale)
-            total += parts.scaled(weight, "blend weight")
+            total += parts.as_part(weight)
         return total
 
     def finder(self, axis: Axis) -> Finder:

@@ -44,10 +44,15 @@ class Sum:
 
     def _table(self) -> tuple[list[str], list[list[object]]]:
         header = ["neighbor", "similarity", "common", "value", "offer", "contribution"]
-        return header, [
+        terms = sorted(self.terms, key=lambda term: term.kind)
+        rows: list[list[object]] = [
             [t.title or t.neighbor, t.similarity, t.common, t.value, t.offer, t.contribution]
-            for t in self.terms
+            for t in terms
         ]
+        if terms[0].kind != terms[-1].kind:
+            for row, term in zip(rows, terms, strict=True):
+                row[0] = f"{term.kind} {row[0]}"
+        return header, rows
 
     def arithmetic(self) -> str:
         """The sum in one line."""
@@ -90,6 +95,10 @@ class Explanation:
     @cached_property
     def rating(self) -> Sum | None:
         return self._sum(self._rating)
+
+    def of_rating(self) -> "Explanation":
+        """The same without the ranking, so that its sentence is about the predicted rating."""
+        return Explanation(self._view, self._query, self._item, None, self._bonds)
 
     @cached_property
     def _told(self) -> Parts:
@@ -145,7 +154,9 @@ class Explanation:
             return None
         terms = [term for voices in parts.merged_voices() for term in self._terms(voices)]
         terms.sort(key=lambda term: -abs(round(term.contribution, 12)))
-        return Sum(parts.base, terms, dict(parts.adjustments), parts.total, parts.formula)
+        lines = parts.basis and f"base = {parts.basis}", parts.formula if terms else ""
+        formula = "\n".join(filter(None, lines))
+        return Sum(parts.base, terms, dict(parts.adjustments), parts.total, formula)
 
     def _terms(self, voices: Voices) -> list[Term]:
         view, order = self._view, np.argsort(voices.codes)

@@ -2,17 +2,23 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from nearkin.data import Id, seconds
+from nearkin.data.ids import id_series
 from nearkin.errors import DataError
 from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse
 from nearkin.neighbors.corpus import Corpus
 
 History = Mapping[Any, Any] | Iterable[Any]
+
+_ROWS = tuple, list, np.ndarray
+_NUMBERS = float, int, Real, Decimal
 
 
 class Lines(NamedTuple):
@@ -43,13 +49,42 @@ def as_list(ids: Any) -> list[Any]:
     return list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
 
 
+def as_id_series(ids: Any) -> pl.Series:
+    """Several ids, or a single one, as a column."""
+    return id_series(ids if isinstance(ids, np.ndarray | pl.Series) else as_list(ids))
+
+
+def entries_of(history: History) -> Iterable[Any]:
+    """A history's items, or its tuples of item, value and time."""
+    if isinstance(history, dict):
+        return history.items()
+    if hasattr(history, "columns"):
+        raise DataError(
+            "A history is a dict or a list, not a table. Give dict(zip(items, ratings))."
+        )
+    if hasattr(history, "infer_objects"):
+        return _series_entries(history)
+    return history.items() if hasattr(history, "items") else as_list(history)
+
+
+def _series_entries(series: Any) -> Iterable[Any]:
+    """A pandas Series is a column of items, or ratings with items as their index."""
+    if series.infer_objects().dtype.kind not in "biuf":
+        return list(series)
+    if series.index.name is None and series.index.dtype.kind in "iu":
+        raise DataError(
+            "This Series could hold items, or ratings by item. "
+            "Give its to_list() for the former, or its to_dict() for the latter."
+        )
+    return list(series.items())
+
+
 def read_history(corpus: Corpus, history: History) -> Lines:
     """From {item: value}, a list of items, or a list of (item, value) or (item, value, time)."""
-    entries = history.items() if hasattr(history, "items") else as_list(history)
     codes, values, times = [], [], []
     unknown: dict[Any, None] = {}
-    for entry in entries:
-        fields = entry if isinstance(entry, tuple | list) else (entry,)
+    for entry in entries_of(history):
+        fields = entry if isinstance(entry, _ROWS) else (entry,)
         if not 1 <= len(fields) <= 3:
             raise DataError(f"A history holds items or (item, rating, time), not {entry!r}.")
         item, value, time = (*fields, None, None)[:3]
@@ -63,11 +98,18 @@ def read_history(corpus: Corpus, history: History) -> Lines:
     return Lines(np.array(codes, np.int32), np.array(values), np.array(times), tuple(unknown))
 
 
+def _is_finite(number: Any) -> bool:
+    try:
+        return math.isfinite(number)
+    except OverflowError:
+        return False
+
+
 def _value(corpus: Corpus, item: Any, value: Any) -> float:
     lowest, highest = corpus.scale
     if value is None:
         return highest
-    if not isinstance(value, Real) or not abs(value) < 1e300:  # type: ignore[operator]
+    if not isinstance(value, _NUMBERS) or not _is_finite(value):
         raise DataError(f"The history gives {item!r} the value {value!r}, which is not a number.")
     if corpus.rated and not lowest <= float(value) <= highest:
         raise DataError(

@@ -10,22 +10,30 @@ import numpy as np
 import polars as pl
 
 from nearkin.data import Catalog, Data, read
-from nearkin.errors import NotFittedError
+from nearkin.errors import NotFittedError, SettingError
 from nearkin.files import PathLike
 from nearkin.models import batches, container, shop
 from nearkin.models.explanation import Explanation, explanations
-from nearkin.models.history import History, as_list, read_history
+from nearkin.models.history import History, as_list, entries_of, read_history
 from nearkin.models.results import SOURCES, Neighbors, Prediction, Recommendations
 from nearkin.models.scorer import Finder, Scorer, one_target
 from nearkin.models.view import View, length
 from nearkin.neighbors.corpus import Axis, Corpus, Queries, thread_count
-from nearkin.neighbors.settings import check, checked
+from nearkin.neighbors.settings import Settings, check, checked
 
 Ids = Iterable[Any] | str | int | None
+
+_OF_KNN = Settings.__annotations__.keys()
 
 
 @dataclass(frozen=True)
 class NoSettings: ...
+
+
+def _required(item: Any) -> Any:
+    if item is None:
+        raise SettingError("Give an item too. With a history, name it: item=.")
+    return item
 
 
 class _Fitted(View):
@@ -52,6 +60,11 @@ class Model:
 
     def __init__(self, *, threads: int | None = None, **settings: Any) -> None:
         self.threads = thread_count(threads)
+        if misplaced := settings.keys() & _OF_KNN - self.schema.__annotations__.keys():
+            raise SettingError(
+                f"{min(misplaced)} is a setting of UserKNN and ItemKNN (--model user or item), "
+                f"not of {type(self).__name__}."
+            )
         self._given = checked(self.schema, settings)
         self._fitted: _Fitted | None = None
         self._check()
@@ -194,7 +207,7 @@ class Model:
     ) -> Prediction:
         """The rating that the user would give."""
         view = self._view
-        target = one_target(view.data.items.code(item))
+        target = one_target(view.data.items.code(_required(item)))
         values, sources, support = view.predict(view.asker(user, history).query, target)
         return Prediction(float(values[0]), SOURCES[sources[0]], int(support[0]))
 
@@ -207,7 +220,7 @@ class Model:
         variety: float = 0.0,
     ) -> Explanation:
         """Why the item has its score and predicted rating."""
-        return self.explain_many(user, [item], history=history, variety=variety)[0]
+        return self.explain_many(user, [_required(item)], history=history, variety=variety)[0]
 
     def explain_many(
         self,
@@ -261,7 +274,7 @@ class Model:
         if history is None:
             asker = view.asker(user, None)
         else:
-            history = list(history.items()) if hasattr(history, "items") else as_list(history)
+            history = list(entries_of(history))
             asker, lines = view.asker(user, history), read_history(view.corpus, history)
             assert isinstance(view.scorer, shop.BuyAgain)
             asker = asker._replace(query=view.scorer.habits_of(lines, asker.query))

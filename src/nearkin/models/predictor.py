@@ -11,7 +11,7 @@ import numpy as np
 from nearkin.kernels import threads
 from nearkin.kernels.offers import Weighed, chosen, weigh
 from nearkin.kernels.sparse import Floats, Sparse
-from nearkin.models.baseline import baselines
+from nearkin.models.baseline import BASIS, baselines
 from nearkin.models.scorer import Parts, Rated, Scorer, Voices, grouped, look_up, one_target
 from nearkin.neighbors.corpus import Queries, divide, means_of
 from nearkin.neighbors.measures import Entries
@@ -103,6 +103,17 @@ class Predictor(Scorer):
             terms[~known_user] = sum(self.corpus.scale) / 2
         return terms
 
+    def _basis(self, query: Queries, item: int) -> str:
+        """What `_first_terms` gives for one pair, in words."""
+        predictor, known_user = self.settings.predictor, len(query.rows.indices) > 0
+        if self.settings.preset == "textbook" and not known_user:
+            return "middle of the scale"
+        if predictor == "baseline":
+            return BASIS
+        if known_user and (item < 0 or self._by_users or predictor == "average"):
+            return "mean of the user"
+        return "overall mean" if item < 0 else "mean of the item"
+
     def _spreads(self, queries: Queries, targets: Sparse) -> Floats:
         """σ(a) for each target under `zscore`, and else 1."""
         if self.settings.predictor != "zscore":
@@ -121,15 +132,15 @@ class Predictor(Scorer):
 
     def rating_parts(self, query: Queries, item: int) -> Parts:
         predictor, target = self.settings.predictor, one_target(item)
-        base = float(self._first_terms(query, target)[0])
+        alone = Parts(float(self._first_terms(query, target)[0]), basis=self._basis(query, item))
         if item < 0:
-            return Parts(base)
+            return alone
         the_item = self.items.queries(target.indices)
         row, holder = (query, the_item) if self._by_users else (the_item, query)
         offers = self._offers(holder)
         spots, similarities = chosen(self._neighbors(row), offers, self.side.n_rows, self._k)
         if not len(spots):
-            return Parts(base)
+            return alone
         spread, offered = float(self._spreads(query, target)[0]), offers.values[spots]
         divisor = np.abs(similarities).sum() + self.settings.damping
         voices = Voices(
@@ -141,12 +152,11 @@ class Predictor(Scorer):
             offered,
         )
         damped = " + damping" if self.settings.damping else ""
-        first = {"average": "0", "baseline": "overall mean + user's bias + item's bias"}
         formula = (
-            f"base = {first.get(predictor, f'mean of the {self.side.axis[:-1]}')}; "
             f"offer = {_OFFERS[predictor]}\n"
             f"divisor = Σ |similarity|{damped} = {divisor:.7g}\n"
             f"contribution = {f'{spread:.7g} (σ) × ' if predictor == 'zscore' else ''}"
             "similarity × offer / divisor"
         )
-        return Parts(0.0 if predictor == "average" else base, [voices], {}, formula)
+        heard = Parts(0.0, [voices], {}, formula)
+        return heard if predictor == "average" else alone + heard

@@ -25,6 +25,12 @@ class Shared(NamedTuple):
     people: int
 
 
+def worth_naming(view: View, items: Codes) -> Mask:
+    """The items on offer, if any is: a shop blocks such things as postage, which tell nothing."""
+    offered = ~np.isin(items, view.unavailable) if len(view.unavailable) else None
+    return offered if offered is not None and offered.any() else np.ones(len(items), np.bool_)
+
+
 def in_common(view: View, query: Queries, item: int, voices: Voices) -> Codes:
     """What each voice shares: items with the user, or users with the item."""
     side = view.scorer.users if voices.axis == "users" else view.scorer.items
@@ -46,6 +52,7 @@ class Bonds:
     def _table(self) -> tuple[Codes, Codes, Floats, Sparse]:
         heard = [v.codes for parts in self._sums for v in parts.voices if v.axis == "users"]
         users, mine = np.unique(np.concatenate(heard)), self._own.indices[self._liked(self._own)]
+        mine = mine[worth_naming(self._view, mine)]
         place_of = np.zeros(self._view.data.n_items, np.int32)
         place_of[mine] = np.arange(1, len(mine) + 1)
         rows = self._view.data.pairs.take(users)
@@ -90,8 +97,9 @@ class Evidence:
     def _leads(self) -> tuple[Voices, Codes]:
         """The user's own items that count most, and the users that each shares with the item."""
         assert self._voices is not None
-        order = np.lexsort((self._voices.codes, -np.abs(self._voices.contributions).round(12)))
-        voices = self._voices.where(order[:_LISTED])
+        voices = self._voices.where(worth_naming(self._view, self._voices.codes))
+        order = np.lexsort((voices.codes, -np.abs(voices.contributions).round(12)))
+        voices = voices.where(order[:_LISTED])
         return voices, in_common(self._view, self._query, self._item, voices)
 
     @cached_property
@@ -126,7 +134,8 @@ class Evidence:
         count, verb = len(self._voices.codes), "rated" if self._rated else "chose"
         tastes = "tastes like yours" if self._alike else "tastes opposite to yours"
         if count < min_people:
-            return f"People with {tastes} {verb} it."
+            liked = self._rated and self._view.corpus.preferences(self._voices.values).all()
+            return f"People with {tastes} {'liked' if liked else verb} it."
         people = counted(count, "person", "people")
         verdict = f"rated it {self._voices.values.mean():.1f}" if self._rated else "chose it"
         names: list[str] = []
@@ -155,7 +164,7 @@ class Evidence:
             f"{self._name(at)} ({counted(int(common[at]), 'person', 'people')} in common)"
             for at in places
         )
-        ratings = " and ".join(f"{voices.values[at]:g}" for at in places)
+        ratings = " and ".join(dict.fromkeys(f"{voices.values[at]:g}" for at in places))
         return f"{like} {names}, which you {f'rated {ratings}' if self._rated else 'chose'}."
 
     def _popular(self, min_people: int) -> str:
@@ -176,4 +185,4 @@ class Evidence:
             "unknown_item": "Nothing is known about this item",
         }.get(source, "No neighbor has anything to say about it")
         estimated = self._rated and self._view.scorer.rates
-        return f"{cause}{', so its rating is estimated from averages' if estimated else ''}."
+        return f"{cause}{', so the rating is a rough estimate' if estimated else ''}."

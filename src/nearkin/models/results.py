@@ -12,6 +12,12 @@ from nearkin.text import html_table
 SOURCES = ("neighbors", "fallback", "popular", "unknown_user", "unknown_item", "history", "baskets")
 NEIGHBORS, FALLBACK, POPULAR, UNKNOWN_USER, UNKNOWN_ITEM, HISTORY, BASKETS = range(len(SOURCES))
 
+# A column of ids takes its type from them, unless it is empty.
+_TYPES = pl.Schema(
+    dict.fromkeys(("item", "id", "source", "title"), pl.String)
+    | {"score": pl.Float64, "similarity": pl.Float64, "common": pl.Int64}
+)
+
 
 class Prediction(NamedTuple):
     """A predicted rating, where it came from, and how many neighbors it rests on."""
@@ -56,7 +62,7 @@ class Results(list[Row], Generic[Row]):
 
     def to_frame(self) -> pl.DataFrame:
         frame = pl.DataFrame(list(self), self.row._fields, orient="row", infer_schema_length=None)
-        return frame.cast({"title": pl.String})
+        return frame.cast({name: _TYPES[name] for name in frame.columns[1 if self else 0 :]})
 
     def _repr_html_(self) -> str:
         return html_table(self.row._fields, self)

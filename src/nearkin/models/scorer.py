@@ -1,8 +1,9 @@
 """What every model is built on: scores for batches of histories, in codes rather than ids."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from textwrap import indent
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -89,6 +90,7 @@ class Parts:
     adjustments: dict[str, float] = field(default_factory=dict)
     formula: str = ""
     recent: bool = False  # Whether its popularity is that of late.
+    basis: str = ""  # What the base is, in words.
 
     @property
     def heard(self) -> bool:
@@ -121,10 +123,17 @@ class Parts:
     def scaled(self, by: float, why: str = "") -> "Parts":
         voices = [group._replace(contributions=group.contributions * by) for group in self.voices]
         adjustments = {name: amount * by for name, amount in self.adjustments.items()}
-        formula = f"{self.formula}, times {by:.6g} ({why})" if why and by != 1 else self.formula
-        return Parts(
-            self.base * by, voices, adjustments, formula if self.formula else "", self.recent
-        )
+        formula = self.formula
+        if formula and why and by != 1:
+            formula += f"\nthen each contribution is multiplied by {by:.6g} ({why})"
+        return Parts(self.base * by, voices, adjustments, formula, self.recent, self.basis)
+
+    def as_part(self, weight: float) -> "Parts":
+        """These parts within a larger sum, where their formula must say whose it is."""
+        whose = " and ".join(sorted({group.axis for group in self.voices}))
+        heading = f"for {whose}, with contributions times {weight:.6g}:"
+        formula = f"{heading}\n{indent(self.formula, '  ')}" if self.heard else ""
+        return replace(self.scaled(weight), formula=formula)
 
     def __add__(self, other: "Parts") -> "Parts":
         adjustments = dict(self.adjustments)
@@ -132,7 +141,9 @@ class Parts:
             adjustments[name] = adjustments.get(name, 0.0) + amount
         formula = "\n".join(filter(None, (self.formula, other.formula)))
         voices, recent = [*self.voices, *other.voices], self.recent or other.recent
-        return Parts(self.base + other.base, voices, adjustments, formula, recent)
+        bases = {self.basis, other.basis} - {""}
+        basis = "weighted sum of the parts' bases" if len(bases) > 1 else "".join(bases)
+        return Parts(self.base + other.base, voices, adjustments, formula, recent, basis)
 
     def clipped(self, scale: tuple[float, float]) -> "Parts":
         total = self.total
@@ -180,7 +191,9 @@ class Scorer:
         return self.items.n_rows
 
     def ballot(self, queries: Queries) -> Ballot:
-        raise UnsupportedError(f"{self.name} predicts ratings but makes no lists. Use nk.fit.")
+        raise UnsupportedError(
+            f"{self.name} predicts ratings but makes no lists. Use the default model."
+        )
 
     def ranking_parts(self, query: Queries, items: Sequence[int]) -> list[Parts]:
         """How one query's score for each of these items adds up."""
@@ -189,7 +202,7 @@ class Scorer:
     def rate(self, queries: Queries, targets: Sparse) -> Rated:
         """Predict each query's ratings of its targets. Empty rows and item -1 are unknown."""
         raise UnsupportedError(
-            f"{self.name} ranks items but predicts no ratings. Use nk.fit, UserKNN or ItemKNN."
+            f"{self.name} ranks items but predicts no ratings. Use the default or a KNN model."
         )
 
     def rating_parts(self, query: Queries, item: int) -> Parts:
@@ -197,7 +210,9 @@ class Scorer:
         raise NotImplementedError
 
     def finder(self, axis: Axis) -> Finder:
-        raise UnsupportedError(f"{self.name} does not compare {axis}. Use nk.fit or a KNN model.")
+        raise UnsupportedError(
+            f"{self.name} does not compare {axis}. Use the default or a KNN model."
+        )
 
     def by_audience(self, power: float) -> Floats:
         """Each item's number of users, to the power −`power`."""

@@ -1,5 +1,6 @@
 """Models from their settings: those of a dict, a TOML file or a saved model."""
 
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,7 +21,7 @@ from nearkin.models.popular import Popular
 from nearkin.neighbors.corpus import Corpus
 
 _CLASSES: tuple[type[Model], ...] = Auto, UserKNN, ItemKNN, EASE, Popular, Baseline, Blend, Additive
-_KINDS = {each.kind: each for each in _CLASSES}
+KINDS = {each.kind: each for each in _CLASSES}
 
 
 def read_settings(path: PathLike) -> dict[str, Any]:
@@ -38,12 +39,14 @@ def from_settings(settings: Mapping[str, Any] | PathLike, threads: int | None = 
 
     Without a `model` key it is the default model, or `UserKNN` if any setting is only that one's.
     """
+    if not isinstance(settings, Mapping | str | os.PathLike):
+        raise SettingError(f"Settings are a dict or the path of a TOML file, not {settings!r}.")
     given = dict(settings if isinstance(settings, Mapping) else read_settings(settings))
     of_auto = {"ranker", "predictor", *Auto.schema.__annotations__}
     for_auto = given.keys() <= of_auto and not isinstance(given.get("predictor"), str)
     kind = given.pop("model", "auto" if for_auto else "user")
-    if not isinstance(kind, str) or kind not in _KINDS:
-        raise unknown("model", kind, _KINDS)
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise unknown("model", kind, KINDS)
     threads = given.pop("threads", None) if threads is None else threads
     given.pop("threads", None)
     if kind in ("blend", "additive"):
@@ -55,7 +58,7 @@ def from_settings(settings: Mapping[str, Any] | PathLike, threads: int | None = 
         given["parts"] = [_weighted(dict(part)) for part in parts]
     if kind == "auto":
         given |= {role: from_settings(v) for role, v in given.items() if isinstance(v, Mapping)}
-    return _KINDS[kind](threads=threads, **given)
+    return KINDS[kind](threads=threads, **given)
 
 
 def _weighted(part: dict[str, Any]) -> tuple[Model, float]:
