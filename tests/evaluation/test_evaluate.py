@@ -115,3 +115,26 @@ def test_the_default_model_sweeps_its_own_parts(events):
     assert result.sweep_k([3, 60])["ndcg"].n_unique() == 2
     with pytest.raises(nk.NearkinError, match="no k to sweep"):
         nk.sweep_k(events, nk.EASE())
+
+
+def test_a_model_can_be_given_by_its_kind(events):
+    assert nk.evaluate(events, ["item", "ease"]).models == ["ItemKNN", "EASE"]
+
+
+def test_test_ratings_off_the_scale_get_a_note(ratings):
+    test = [(ratings.users[0], "new", 9), (ratings.users[0], "newer", 4)]
+    assert nk.evaluate(ratings, test=test, metrics="ratings").notes == [
+        "Outside the training data's scale of 1 to 5, and so beyond any prediction: 1 test rating."
+    ]
+
+
+def test_the_claim_says_when_only_newcomers_gain():
+    # The baselines list the old hit or the fad. Only a half-life finds what newcomers want.
+    day, start = 86_400, 1.7e9
+    sales = [("old", 60, 0), ("wanted", 30, 90), ("fad", 5, 100)]
+    train = [(f"{item}{n}", item, 1, start + at * day) for item, k, at in sales for n in range(k)]
+    test = [(f"new{n}", "wanted") for n in range(40)] + [(f"old{n}", "other") for n in range(25)]
+    [finding] = nk.evaluate(train, nk.Popular(half_life=30), test=test, n=1).findings
+    assert finding.claim == (
+        "Popular makes better lists than best sellers, but not clearly for users with a history."
+    )

@@ -89,6 +89,8 @@ def grid(rating=lambda user, item: 1 + (user + item) % 5, time=None):
     [
         (grid().head(12), {}, "too small to split: 12"),
         (pl.DataFrame({"user": range(99), "item": [1, 2, 3] * 33}), {}, "every user has one item"),
+        (pl.DataFrame({"user": [1, 2, 3] * 33, "item": range(99)}), {}, "no two users share"),
+        (grid().drop("rating"), {}, "every user has every item"),
         (grid(time=lambda user, item: 0), {}, "times are too uniform"),
         (grid(time=lambda user, item: user), {"split": nk.Split(folds=1)}, "No tested user has"),
         (grid(time=lambda user, item: item), {"split": nk.Split(days=30)}, "nothing to train on"),

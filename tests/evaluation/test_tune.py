@@ -91,4 +91,4 @@ def test_bad_arguments_say_why(events, options, cause):
 
 def test_too_little_to_split_twice_says_why():
     with pytest.raises(nk.NearkinError, match="splits the training part again"):
-        nk.tune(pl.DataFrame({"user": np.arange(55) % 5, "item": np.arange(55) % 11}))
+        nk.tune(pl.DataFrame({"user": np.arange(55) % 5, "item": np.arange(55) % 12}))

@@ -10,6 +10,7 @@ from nearkin.evaluation.plan import Plan
 from nearkin.models import Auto, Model, from_settings
 from nearkin.models.additive import default_predictor
 from nearkin.models.auto import default_ranker
+from nearkin.models.specs import KINDS
 from nearkin.neighbors.settings import SEARCH_SETTINGS
 
 Spec = dict[str, Any]
@@ -20,7 +21,7 @@ _RECENT_DAYS = 7.0
 
 
 def named(models: Any) -> dict[str, Spec]:
-    """The settings of each model by name. A model may be given as a model, a spec or a file."""
+    """The settings of each model by name. Each is given as a model, a kind, a spec or a file."""
     if models is None:
         models = Auto()
     if isinstance(models, Mapping) and not isinstance(models.get("model"), str):
@@ -36,6 +37,8 @@ def named(models: Any) -> dict[str, Spec]:
 
 
 def _model(given: Any) -> Model:
+    if isinstance(given, str) and given in KINDS:
+        given = {"model": given}
     if isinstance(given, Mapping | str | PathLike):
         return from_settings(given)
     if not isinstance(given, Model):

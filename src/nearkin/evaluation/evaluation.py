@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 import polars as pl
@@ -15,7 +16,7 @@ from nearkin.evaluation.outcome import measure
 from nearkin.evaluation.plan import MAX_USERS, Plan
 from nearkin.evaluation.scores import Scores
 from nearkin.evaluation.splits import Split
-from nearkin.evaluation.sweep import KS, checked_ks, swept
+from nearkin.evaluation.sweep import KS, checked_ks, has_k, swept
 from nearkin.evaluation.verdict import Finding, findings
 from nearkin.files import PathLike, replacing
 from nearkin.text import counted, html_table, printable
@@ -36,7 +37,8 @@ def evaluate(
 ) -> "Evaluation":
     """Judge models on held-back data, beside the baselines.
 
-    models: A model, a list of them, or a dict of them by name. They are copied, never refitted.
+    models: A model, a kind such as "ease" or a settings file; or a list of these, or a dict of
+        them by name. They are copied, never refitted.
     split: "time" (the default where there are times), "holdout", "kfold", "leave-last-out", or a
         `Split` with sizes.
     test: Test data, in place of a split.
@@ -125,7 +127,21 @@ class Evaluation:
 
     def save_html(self, path: PathLike, sweep: pl.DataFrame | None = None) -> None:
         """Write a report that opens offline. Unless given a sweep of k, it runs one."""
-        page = require_report()(self, sweep)
+        require_report()
+        from nearkin.evaluation.report import render
+
+        if sweep is None and has_k(self.specs[self.models[0]]):
+            sweep = self.sweep_k()
+        page = render(
+            self.plan,
+            self.scores,
+            self.specs,
+            findings=self.findings,
+            notes=self.notes,
+            last_exam=self.last_exam,
+            sweep=sweep,
+            threads=self.threads,
+        )
         with replacing(path) as file:
             file.write(page.encode(errors="replace"))
 
@@ -140,10 +156,9 @@ class Evaluation:
         return html_table(["Verdict"], [[str(each)] for each in self.findings]) + "".join(shown)
 
 
-def require_report() -> Callable[[Evaluation, pl.DataFrame | None], str]:
-    """The function that draws a report, or an error that says what to install."""
+def require_report() -> None:
+    """Say what to install, if a report cannot be drawn."""
     try:
-        from nearkin.evaluation.report import render
+        import_module("nearkin.evaluation.report")
     except ModuleNotFoundError as error:
         raise MissingExtraError("A report", "report") from error
-    return render

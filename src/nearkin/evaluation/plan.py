@@ -19,7 +19,7 @@ _LONGEST_LIST = 1000
 
 @dataclass(frozen=True)
 class Plan:
-    """Checked arguments. `notes` say what was asked for and cannot be measured."""
+    """Checked arguments. `notes` say what cannot be measured, or looks wrong."""
 
     data: Data
     split: Split | Data
@@ -68,6 +68,8 @@ class Plan:
         if not tasks:
             raise DataError(" ".join(notes))
         notes = () if relevant is None else notes  # Nobody expects rating errors from events.
+        if judged is not data:
+            notes += _off_scale(data, judged)
         return cls(data, held, tasks, n, relevant, max_users, seed, notes)
 
     @property
@@ -127,6 +129,16 @@ def _relevant(data: Data, given: float | None) -> float | None:
     if given is None:
         return round(lowest + (highest - lowest) * 2 / 3, 9)
     return float(check("relevant", given, float, least=lowest, most=highest))
+
+
+def _off_scale(data: Data, test: Data) -> tuple[str, ...]:
+    if data.scale is None or test.kind != "ratings":
+        return ()
+    (lowest, highest), ratings = data.scale, test.pairs.values
+    if not (outside := int(np.count_nonzero((ratings < lowest) | (ratings > highest)))):
+        return ()
+    scale = f"Outside the training data's scale of {lowest:g} to {highest:g}"
+    return (f"{scale}, and so beyond any prediction: {counted(outside, 'test rating')}.",)
 
 
 def _obstacles(judged: Data, relevant: float | None, split: bool) -> dict[Task, str]:

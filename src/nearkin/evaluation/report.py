@@ -3,39 +3,48 @@
 import json
 from importlib.metadata import version
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import polars as pl
 
 from nearkin.evaluation import charts, tables
+from nearkin.evaluation.entrants import Spec
+from nearkin.evaluation.exam import Exam
 from nearkin.evaluation.metrics import METRICS, RATING_ERRORS
+from nearkin.evaluation.plan import Plan
 from nearkin.evaluation.samples import samples
-from nearkin.evaluation.scores import HEADLINES
-from nearkin.evaluation.sweep import has_k
+from nearkin.evaluation.scores import HEADLINES, Scores
+from nearkin.evaluation.verdict import Finding
 from nearkin.models import from_settings
 from nearkin.text import printable
-
-if TYPE_CHECKING:
-    from nearkin.evaluation.evaluation import Evaluation
 
 _RUNNERS_UP = {"ndcg": "recall", "rmse": "mae"}
 
 
-def render(result: "Evaluation", sweep: pl.DataFrame | None) -> str:
-    n, summary, by_history = result.plan.n, result.to_frame(), result.by_history()
-    palette = charts.colors([printable(name) for name in result.specs])
-    if sweep is None and has_k(result.specs[result.models[0]]):
-        sweep = result.sweep_k()
+def render(
+    plan: Plan,
+    scores: Scores,
+    specs: dict[str, Spec],
+    *,
+    findings: list[Finding],
+    notes: list[str],
+    last_exam: Exam,
+    sweep: pl.DataFrame | None,
+    threads: int | None,
+) -> str:
+    """The page. `sweep` is that of the first model in `specs`."""
+    n, summary, by_history = plan.n, scores.summary(), scores.by_history()
+    palette = charts.colors([printable(name) for name in specs])
     headlines = [metric for metric in HEADLINES.values() if metric in summary.columns]
     compared = headlines if len(headlines) > 1 else [headlines[0], _RUNNERS_UP[headlines[0]]]
-    intervals = _printable(result.intervals())
+    intervals = _printable(scores.intervals())
     text = files(__package__).joinpath("report.html.j2").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     return environment.from_string(text).render(
-        plan=result.plan,
-        notes=result.notes,
-        findings=result.findings,
+        plan=plan,
+        notes=notes,
+        findings=findings,
         palette=palette,
         comparisons={
             tables.label(metric, n): charts.comparison(
@@ -54,13 +63,13 @@ def render(result: "Evaluation", sweep: pl.DataFrame | None) -> str:
             for metric in headlines
         },
         breakdowns=tables.breakdowns(by_history, n),
-        **({} if sweep is None else _sweep(sweep, printable(result.models[0]), palette)),
-        **_lists(result, palette),
+        **({} if sweep is None else _sweep(sweep, printable(next(iter(specs))), palette)),
+        **_lists(scores, specs, last_exam, n, threads, palette),
         glossary=[metric for name, metric in METRICS.items() if name in summary.columns],
-        specs={name: json.dumps(spec) for name, spec in result.specs.items()},
+        specs={name: json.dumps(spec) for name, spec in specs.items()},
         version=version("nearkin"),
-        folds=result.scores.folds,
-        seed=result.plan.seed,
+        folds=scores.folds,
+        seed=plan.seed,
     )
 
 
@@ -83,9 +92,16 @@ def _sweep(frame: pl.DataFrame, name: str, palette: dict[str, str]) -> dict[str,
     }
 
 
-def _lists(result: "Evaluation", palette: dict[str, str]) -> dict[str, Any]:
+def _lists(
+    scores: Scores,
+    specs: dict[str, Spec],
+    exam: Exam,
+    n: int,
+    threads: int | None,
+    palette: dict[str, str],
+) -> dict[str, Any]:
     """The long tail and the sample users, both from the last fold."""
-    exam, last = result.last_exam, {name: each[-1] for name, each in result.scores.outcomes.items()}
+    last = {name: each[-1] for name, each in scores.outcomes.items()}
     listed = {
         name: outcome.exposure
         for name, outcome in last.items()
@@ -94,10 +110,10 @@ def _lists(result: "Evaluation", palette: dict[str, str]) -> dict[str, Any]:
     if not listed:
         return {}
     first = next(iter(listed))
-    model = from_settings(result.specs[first], threads=result.threads).fit(exam.train)
+    model = from_settings(specs[first], threads=threads).fit(exam.train)
     curves = {printable(name): counts for name, counts in listed.items()}
     return {
         "tail": charts.long_tail(exam.by_item.lengths, curves, palette),
         "sampled": printable(first),
-        "samples": samples(model, exam, result.plan.n),
+        "samples": samples(model, exam, n),
     }

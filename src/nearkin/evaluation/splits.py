@@ -113,6 +113,15 @@ def folds(data: Data, split: Split, seed: int) -> Iterator[Fold]:
             "The data are too uniform to split: every user has one item, so whoever is tested "
             "has no history to learn from. Check that the user column names people, not rows."
         )
+    if data.n_items == len(data):
+        raise DataError(
+            "The data are too thin to split: no two users share an item, so nobody has a "
+            "neighbor. Check that the item column names items, not rows."
+        )
+    if data.kind == "events" and len(data) == data.n_users * data.n_items:
+        raise DataError(
+            "The data are too uniform to split: every user has every item, so any list is right."
+        )
     if split.method == "time":
         return _windows(data, split)
     return _cut_pairs(data, _held_pairs(data, split, np.random.default_rng(seed)))

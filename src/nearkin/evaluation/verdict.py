@@ -47,6 +47,8 @@ def _finding(scores: Scores, model: str, task: Task, n: int) -> Finding:
     returning = scores.cases[task].history > 0
     if _MANY_NEWCOMERS <= (new := 1 - returning.mean()) < 1:
         among, figures = _compare(scores, model, task, n, returning)
+        if standing == "better" and among != "better":
+            claim += ", but not clearly for users with a history"
         evidence += (
             f" {new:.0%} of the tested {task} are for users with no history, whose taste no model "
             "could know. "
