@@ -64,6 +64,7 @@ def files(tmp_path):
         ("predict events.csv --user a --item y", "events"),
         ("similar r.csv --item x --user a", "together"),
         ("fit r.csv", "--output"),
+        ("fit r.csv --model ease --k 3 --output m", "--model user or item"),
         ("fit r.csv --output r.csv", "is an input"),
         ("fit empty.csv --output good.csv", "empty.csv"),
         ("demo --user 0", "from 1 to"),
@@ -84,3 +85,12 @@ def test_options_for_reading_are_refused_on_a_saved_model(nearkin):
     run = nearkin("recommend", "m.nearkin", "--user", "a", "--user-column", "who")
     assert run.status == 2
     assert "--user-column cannot be used with a saved model" in run.err
+
+
+def test_a_model_or_store_in_place_of_data_is_named_as_such(nearkin):
+    nearkin("fit", "r.csv", "--output", "m.nearkin")
+    nearkin("import", "r.csv", "--store", "shop.db")
+    for file, words in ("m.nearkin", "is a saved model"), ("shop.db", "nearkin export"):
+        run = nearkin("evaluate", file)
+        assert run.status == 2
+        assert words in run.err

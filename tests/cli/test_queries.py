@@ -278,3 +278,15 @@ def test_a_shop_from_raw_orders_to_export(nearkin, public_data, tmp_path):
         assert len(lists) > 30_000
         assert "POST" not in lists[column]
         assert lists["title"].null_count() == 0
+
+
+def test_a_title_is_found_without_its_accents(nearkin, grid, tmp_path):
+    (tmp_path / "items.csv").write_text("item,title\nD,Léon (1994)\n", "utf-8")
+    run = nearkin("predict", grid, "--items", "items.csv", "--user", "Bob", "--item", "leon", *JSON)
+    assert run.column("item") == ["D"]
+
+
+def test_the_reason_for_a_prediction_is_about_the_rating(nearkin, grid):
+    run = nearkin("predict", grid, "--user", "Alice", "--item", "D", "--why", *JSON)
+    # Her low rating of E is the largest term, and has no part in the list's score.
+    assert run.column("why")[0].startswith("It is like item E (3 people in common)")

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -12,11 +13,13 @@ from nearkin.text import counted
 
 _MOST_SHOWN = 8
 _MOST_SEARCHED = 1000
+_ACCENTS = re.compile("[\u0300-\u036f]")
 _YEAR = re.compile(r"\s*\(\d{4}\)$")
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.casefold()))
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    return set(re.findall(r"\w+", plain.casefold()))
 
 
 def _is_id(data: Data, name: str) -> bool:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Group, Parameter
 
 from nearkin.cli.feedback import announce_compiling, notice
-from nearkin.errors import SettingError
+from nearkin.errors import DataError, SettingError
 from nearkin.neighbors.settings import Settings
 
 if TYPE_CHECKING:
@@ -73,10 +73,26 @@ class Reading:
         announce_compiling()
         from nearkin.data import read
 
-        data = read(path, **self.given())
+        try:
+            data = read(path, **self.given())
+        except DataError:
+            _refuse_fitted(path)
+            raise
         for sentence in data.report.notices:
             notice(sentence)
         return data
+
+
+def _refuse_fitted(path: Path) -> None:
+    from nearkin.live import is_store
+    from nearkin.models import is_saved_model
+
+    if is_saved_model(path):
+        raise DataError(f"{path} is a saved model. Give the data file that it was fitted on.")
+    if is_store(path):
+        raise DataError(
+            f"{path} is a database. Write a store's rows to a file with nearkin export."
+        )
 
 
 def _flag(name: str, rules: Any) -> tuple[str, Any, Any]:

@@ -71,17 +71,17 @@ def _show_plain(lines: list[list[str]], numeric: list[bool]) -> None:
 
 def show_reasons(frame: "pl.DataFrame") -> None:
     """Print a ranked list with each reason under its item, which suits a narrow window."""
-    from rich.padding import Padding
+    from rich.table import Column, Table
     from rich.text import Text
 
-    console = _console()
+    grid = Table.grid(Column(justify="right", min_width=3), Column(overflow="fold"), padding=(0, 2))
     for row in frame.iter_rows(named=True):
         rank, why = row.pop("rank"), row.pop("why")
         name = row.pop("title", None) or row.pop("item")
         facts = ", ".join(f"{column} {cell(value)}" for column, value in row.items())
         aside = facts and f"  {facts}", "dim"
-        console.print(Text.assemble(f"{rank:>3}  ", (cell(name), "bold"), aside))
-        console.print(Padding.indent(Text(cell(why)), 5))
+        grid.add_row(str(rank), Text.assemble((cell(name), "bold"), aside, "\n", cell(why)))
+    _console().print(grid)
 
 
 def show(frame: "pl.DataFrame", format: str = "table") -> None:

@@ -86,7 +86,7 @@ def run(
     naming.report_unknown("item", [each for each in named if each not in data.items])
     row = {"user": user, "item": item, "prediction": value, "source": origin, "support": support}
     row["title"] = data.catalog.title(item)
-    explanation = model.explain(user, item, history=rated) if why else None
+    explanation = model.explain(user, item, history=rated).of_rating() if why else None
     if explanation and not destination.is_table:
         row |= {"why": str(explanation), "calculation": str(explanation.rating)}
     destination.send(pl.DataFrame([row], schema_overrides={"user": pl.String, "title": pl.String}))
