@@ -99,7 +99,8 @@ class Corpus:
         lowest, highest = self.scale
         if lowest == highest or not len(ratings):
             return ONES
-        shares = (ratings - lowest) / (highest - lowest)
+        shares = ratings - lowest
+        shares /= highest - lowest
         shares *= shares >= 0.5 - _ROUNDING
         return shares
 

@@ -85,6 +85,8 @@ class Search:
         columns = self.side.other.rows
 
         def build() -> Floats:
+            if self.measure.prepare is measures.preferences:  # The same from either side.
+                return self.corpus.preferences(columns.values)
             rows = self.prepared(self.side.everyone)
             return rows.transposed(self.side.n_columns).values if len(rows.values) else ONES
 

@@ -126,7 +126,7 @@ def check(
         numeric = (
             isinstance(value, Real)
             and not isinstance(value, bool)
-            and -1e300 < cast(float, value) < 1e300
+            and -1e38 < cast(float, value) < 1e38
         )
         if numeric and least <= value <= most and (kind is float or value == int(value)):
             return kind(value)
