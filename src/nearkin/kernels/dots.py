@@ -12,13 +12,13 @@ from nearkin.kernels.jit import helper, inlined, kernel
 from nearkin.kernels.scratch import scratch
 from nearkin.kernels.select import Pointer, Rule, finished, keep_best, room_for
 from nearkin.kernels.sparse import ONES, Codes, Floats, Offsets, Sparse
-from nearkin.kernels.vectors import prefetch, raw
+from nearkin.kernels.vectors import as_bits, prefetch, raw
 
 NO_CODES: Codes = np.empty(0, np.int32)
 NOTHING = Sparse(np.zeros(1, np.int64), NO_CODES)
 
 # Reading every cell in order beats visiting the touched ones, once a query touches this share.
-_SCAN_SHARE = 0.2
+_SCAN_SHARE = 0.3
 _TOUCHED = 1e-300  # Marks a leader, and is too small to change a sum.
 
 
@@ -104,12 +104,12 @@ def look_ahead(
     valued: bool,
 ) -> None:
     """Start loading the columns that come next, as each lies somewhere else in memory."""
-    prefetch(postings, columns[min(at + 6, last)])
-    first = postings[columns[min(at + 2, last)]]
-    for step in range(0, 96, 16):
+    prefetch(postings, columns[min(at + 10, last)])
+    first = postings[columns[min(at + 4, last)]]
+    for step in range(0, 192, 16):
         prefetch(rows, first + step)
     if valued:
-        for step in range(0, 128, 16):
+        for step in range(0, 192, 32):
             prefetch(ys, first + step)
 
 
@@ -174,9 +174,9 @@ def _best_dots(
             if listed:
                 for entry in range(first, last):
                     row = rows[entry]
-                    sums[row] += x * ys[entry] if valued else x
-                    ids[size] = row
-                    size += 1
+                    ids[size], before = row, sums[row]
+                    size += as_bits(sums)[row] == 0
+                    sums[row] = before + (x * ys[entry] if valued else x)
             else:
                 for entry in range(first, last):
                     sums[rows[entry]] += x * ys[entry] if valued else x
@@ -200,7 +200,9 @@ def _best_dots(
                     cells[raw(excluded_rows)[at]] = 0.0
         for at in range(len(banned)):
             cells[raw(banned)[at]] = 0.0
-        if listed:  # A row that is listed again finds its sum cleared, and scores nothing.
+        if (
+            listed
+        ):  # A row whose sum passed through zero is listed again, and then finds it cleared.
             for at in range(size):
                 row = ids[at]
                 total = sums[row]
