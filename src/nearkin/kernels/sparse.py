@@ -162,9 +162,9 @@ def _copy_rows(
     for row in range(len(starts)):
         shift = starts[row] - indptr[row]
         for at in range(indptr[row], indptr[row + 1]):
-            out_indices[at] = indices[at + shift]
-            if len(values):
-                out_values[at] = values[at + shift]
+            raw(out_indices)[at] = raw(indices)[at + shift]
+        for at in range(indptr[row], indptr[row + 1] if len(values) else 0):
+            raw(out_values)[at] = raw(values)[at + shift]
 
 
 @kernel

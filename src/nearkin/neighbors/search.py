@@ -237,7 +237,7 @@ class Search:
         return plain and len(queries.own) >= 4 * PANEL
 
     def _bulk_layout(self) -> tuple[Head | None, Sparse, Floats]:
-        """The popular columns as a panel, and the others with bytes for values, where that is exact."""
+        """The popular columns as a panel, and bytes for the values, where those are exact."""
         head, index, weights = None, self.index, self.column_weights
         if not len(weights):
             head = Head.of(self.prepared(self.side.everyone), self.side.column_lengths)
