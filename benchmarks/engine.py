@@ -52,7 +52,7 @@ def cache():
 
 def threads():
     header("Two threads against one", "Cosine, users", "Cosine, items", "User lists", "Item lists")
-    for name in "movielens-1m", "gowalla", "synthetic-10m":
+    for name in "movielens-1m", "gowalla", "synthetic-1m":
         data = data_set(name)
         users = list(data.users)[:30_000]
 
@@ -82,7 +82,7 @@ def bare_scatter(sums, rows, values, rounds):
 def limit():
     """One thread against a loop that does nothing but scatter, with its input in cache."""
     header("Multiply-adds per ns", "Whole job", "Bare scatter loop", "Share")
-    for name in "movielens-1m", "gowalla", "synthetic-10m":
+    for name in "movielens-1m", "gowalla", "synthetic-1m":
         data = data_set(name)
         for axis, width in zip(AXES, (data.n_users, data.n_items), strict=True):
             rows = np.sort(

@@ -84,6 +84,8 @@ def whole_process(command, **options):
 
 
 def duration(seconds):
+    if seconds >= 1000:
+        return f"{seconds / 60:.0f} min"
     for unit, size in ("s", 1), ("ms", 1e-3):
         if seconds >= size:
             return f"{seconds / size:.3g} {unit}"

@@ -105,12 +105,16 @@ def look_ahead(
 ) -> None:
     """Start loading the columns that come next, as each lies somewhere else in memory."""
     prefetch(postings, columns[min(at + 10, last)])
-    first = postings[columns[min(at + 4, last)]]
-    for step in range(0, 192, 16):
+    soon = columns[min(at + 4, last)]
+    first = postings[soon]
+    for step in range(0, 64, 16):
         prefetch(rows, first + step)
-    if valued:
-        for step in range(0, 192, 32):
-            prefetch(ys, first + step)
+        prefetch(ys, first + step if valued else 0)
+    if postings[soon + 1] - first > 64:
+        for step in range(64, 192, 16):
+            prefetch(rows, first + step)
+        for step in range(64, 192, 32):
+            prefetch(ys, first + step if valued else 0)
 
 
 @kernel
