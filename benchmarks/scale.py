@@ -67,9 +67,8 @@ def measure(search, folder):
     if search == "exact":
         model.save(folder / "model.nearkin")
     latency = np.quantile(latencies, [0.5, 0.99]).tolist()
-    return {"read": read, "fit": fit, "peak": peak, "latency": latency, "ndcg": np.mean(gains)} | {
-        "neighbors": neighbors
-    }
+    costs = {"read": read, "fit": fit, "peak": peak, "latency": latency}
+    return {**costs, "ndcg": np.mean(gains), "neighbors": neighbors}
 
 
 def in_own_process(*arguments):

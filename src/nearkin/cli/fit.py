@@ -5,7 +5,7 @@ from pathlib import Path
 from nearkin.cli.destination import check_output, tidy_if_terminated
 from nearkin.cli.feedback import notice
 from nearkin.cli.options import ModelChoice, Reading
-from nearkin.cli.source import model_of
+from nearkin.cli.source import open_source
 from nearkin.text import counted
 
 
@@ -27,7 +27,7 @@ def run(
         Where to save the model, such as shop.nearkin.
     """
     check_output(output, data, reading.items, choice.settings)
-    model = model_of(data, reading, choice)
+    model = open_source(data, reading, choice).model
     with tidy_if_terminated():
         model.save(output)
     sizes = counted(model.data.n_users, "user"), counted(model.data.n_items, "item")

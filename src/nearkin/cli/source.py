@@ -30,7 +30,7 @@ def open_source(
 
     path = path.expanduser()
     saved = models.is_saved_model(path)
-    if not saved and not is_store(path):
+    if not saved and not live.is_store(path):
         return Source(choice.unfitted().fit(reading.read(path)))
 
     when = f"with {'a saved model' if saved else 'a store'}: it is for reading a data file"
@@ -44,16 +44,6 @@ def open_source(
         notice(f"Fitting the chosen model on the data in {path}.")
         model = chosen.fit(model.data)
     return Source(_with_catalog(model, reading), None if chosen or reading.items else path)
-
-
-def model_of(path: Path, reading: Reading, choice: ModelChoice) -> "Model":
-    return open_source(path, reading, choice).model
-
-
-def is_store(path: Path) -> bool:
-    from nearkin import live
-
-    return live.is_store(path)
 
 
 def _with_catalog(model: "Model", reading: Reading) -> "Model":

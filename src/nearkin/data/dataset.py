@@ -136,6 +136,13 @@ class Data:
         user = self.pairs.row_of_entries()
         return Log(self.users, self.items, user, self.pairs.indices, value, self.times)
 
+    def pair_of_rows(self) -> NDArray[np.intp]:
+        """For each row of the log, the position of its pair, or -1 if it has none."""
+        log = self.log
+        users = np.append(self.users.codes(log.users.series), -1)[log.user]
+        items = self.items.codes(log.items.series)[log.item]
+        return self.pairs.positions(self.n_items, users, items)
+
     def select(self, mask: NDArray[Any]) -> "Data":
         """The data that the marked rows of the log give."""
         return Data.from_log(self.log.select(mask), self.kind, self.scale, self.catalog)

@@ -64,14 +64,19 @@ class Options:
         return cls(**given)
 
 
-def _scale(scale: Any) -> Scale:
+def as_scale(scale: Any) -> Scale | None:
+    """The lowest and the highest rating, or None unless these are two finite numbers in order."""
     try:
         lowest, highest = map(float, () if isinstance(scale, str) else scale)
     except (TypeError, ValueError):
-        lowest = highest = math.nan
-    if not -math.inf < lowest <= highest < math.inf:
+        return None
+    return (lowest, highest) if -math.inf < lowest <= highest < math.inf else None
+
+
+def _scale(scale: Any) -> Scale:
+    if (bounds := as_scale(scale)) is None:
         raise SettingError(f"scale= takes the lowest and the highest rating, not {scale!r}.")
-    return lowest, highest
+    return bounds
 
 
 def _encoding(name: str) -> str:

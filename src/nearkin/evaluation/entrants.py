@@ -8,8 +8,6 @@ from typing import Any
 from nearkin.errors import SettingError
 from nearkin.evaluation.plan import Plan
 from nearkin.models import Auto, Model, from_settings
-from nearkin.models.additive import default_predictor
-from nearkin.models.auto import default_ranker
 from nearkin.models.specs import KINDS
 from nearkin.neighbors.settings import SEARCH_SETTINGS
 
@@ -68,12 +66,7 @@ def _with_names(models: list[Model]) -> dict[str, Model]:
 
 def spelled_out(fitted: Model) -> Spec:
     """The model's spec, in which the default model names what it calibrated and its parts."""
-    spec = fitted.pinned().spec()
-    if spec["model"] == "auto":
-        ranker = default_ranker(spec.pop("wide"), spec.pop("search", "exact"))
-        spec.setdefault("ranker", ranker.spec())
-        spec.setdefault("predictor", default_predictor().spec())
-    return spec
+    return fitted.pinned(with_parts=fitted.kind == "auto").spec()
 
 
 def neighborhoods(spec: Any) -> list[Spec]:

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from nearkin.data import Data
-from nearkin.evaluation.splits import Fold, positions
+from nearkin.evaluation.splits import Fold
 from nearkin.kernels.sparse import Codes, Floats, Mask, Sparse
 from nearkin.models import Model
 
@@ -29,7 +29,7 @@ class Exam:
         self._known_user = train.users.codes(fold.users.series)
         known_item = train.items.codes(fold.items.series)[pairs.indices]
         known_user = pairs.spread(self._known_user)
-        new = positions(train.pairs, train.n_items, known_user, known_item) < 0
+        new = train.pairs.positions(train.n_items, known_user, known_item) < 0
         self.n_repeats = int((~new).sum())
         pairs = pairs.where(new)
 
@@ -86,7 +86,7 @@ class Exam:
         """Which places of the lists hold a relevant item."""
         columns = self._test_item[lists]
         width = len(self._fold.items)
-        return positions(self._relevant, width, self.list_users[:, None], columns) >= 0
+        return self._relevant.positions(width, self.list_users[:, None], columns) >= 0
 
     def predictions(self, model: Model) -> tuple[Floats, Mask]:
         """The prediction of each held-back rating, and whether it rests on neighbors."""

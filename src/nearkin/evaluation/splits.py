@@ -142,21 +142,10 @@ def _held_pairs(data: Data, split: Split, random: np.random.Generator) -> dict[s
 
 def _cut_pairs(data: Data, held: dict[str, Mask]) -> Iterator[Fold]:
     """A held pair takes all its rows with it, so no repeat of it stays in training."""
-    log = data.log
-    user = np.append(data.users.codes(log.users.series), -1)[log.user]
-    item = data.items.codes(log.items.series)[log.item]
-    pair_of_row = positions(data.pairs, data.n_items, user, item)
+    pair_of_row = data.pair_of_rows()
     for name, mask in held.items():
         train = data.select(~np.append(mask, False)[pair_of_row])
         yield Fold(name, train, data.users, data.items, data.pairs.where(mask))
-
-
-def positions(pairs: Sparse, width: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Where each (row, column) stands among the entries, or -1. Code -1 stands nowhere."""
-    keys = np.append(pairs.row_of_entries() * np.int64(width) + pairs.indices, np.iinfo(int).max)
-    wanted = np.where((rows < 0) | (columns < 0), -1, rows * np.int64(width) + columns)
-    found = keys.searchsorted(wanted)
-    return np.where(keys[found] == wanted, found, -1)
 
 
 def _windows(data: Data, split: Split) -> Iterator[Fold]:

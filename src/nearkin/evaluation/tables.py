@@ -7,7 +7,7 @@ import polars as pl
 
 from nearkin.evaluation.metrics import COST, LIST_ACCURACY, METRICS, RATINGS, REACH
 from nearkin.evaluation.scores import HEADLINES
-from nearkin.text import printable
+from nearkin.text import printable, text_table
 
 SWEPT = ("ndcg", "rmse", "catalog_coverage", "prediction_coverage", "diversity", "latency_ms")
 
@@ -18,12 +18,7 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
     def __str__(self) -> str:
-        lines = [self.header, *self.rows]
-        first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
-        aligned = (
-            "  ".join([line[0].ljust(first), *map(str.rjust, line[1:], others)]) for line in lines
-        )
-        return "\n".join([self.title, *aligned])
+        return f"{self.title}\n{text_table(self.header, self.rows)}"
 
 
 def shown(metric: str, value: float | None) -> str:

@@ -204,9 +204,8 @@ def _best_dots(
                     cells[raw(excluded_rows)[at]] = 0.0
         for at in range(len(banned)):
             cells[raw(banned)[at]] = 0.0
-        if (
-            listed
-        ):  # A row whose sum passed through zero is listed again, and then finds it cleared.
+        # A row whose sum passed through zero is listed again, and then finds it cleared.
+        if listed:
             for at in range(size):
                 row = ids[at]
                 total = sums[row]

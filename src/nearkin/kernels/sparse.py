@@ -107,6 +107,13 @@ class Sparse(NamedTuple):
         values = self.values[kept] if len(self.values) else ONES
         return Sparse(np.searchsorted(kept, self.indptr), self.indices[kept], values)
 
+    def positions(self, width: int, rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[np.intp]:
+        """Where each (row, column) stands among sorted entries, or -1. Code -1 stands nowhere."""
+        keys = np.append(self.row_of_entries() * np.int64(width) + self.indices, np.iinfo(int).max)
+        wanted = np.where((rows < 0) | (columns < 0), -1, rows * np.int64(width) + columns)
+        found = keys.searchsorted(wanted)
+        return np.where(keys[found] == wanted, found, -1)
+
     def transposed(self, width: int) -> "Sparse":
         """The inverted index: for each of `width` columns, its rows in ascending order."""
         out = _blank(offsets(self.column_counts(width)), len(self.values) > 0)

@@ -53,7 +53,7 @@ class Live(Queries):
             model.warm()  # Settings that cannot be fitted must not be saved.
             version = store.write(lambda editor: editor.configure(settings, None)).version
             self._head = store.editor.head
-        self.snapshot = Snapshot(model, catalog, version, mirror)
+        self.snapshot = Snapshot(model, version, mirror)
 
         self._writer: Writer[Job, Change] | None = None
         self._refresher: Refresher | None = None
@@ -214,9 +214,7 @@ class Live(Queries):
         erased = [change.erased for change in changes if change.erased is not None]
         catalog = self._head.catalog
         if erased or catalog is not snapshot.catalog:
-            snapshot = replace(
-                snapshot, model=snapshot.model.masked(erased, catalog), catalog=catalog
-            )
+            snapshot = replace(snapshot, model=snapshot.model.masked(erased, catalog))
         self.snapshot = snapshot
 
     def refresh(self, *, recalibrate: bool = False) -> int:
@@ -260,7 +258,7 @@ class Live(Queries):
             if not self.writable:
                 self._head = head
             del self._pending[: len(changes)]
-            self._publish(Snapshot(model, head.catalog, head.version, mirror), self._pending)
+            self._publish(Snapshot(model, head.version, mirror), self._pending)
             self._counts = self._counts._replace(
                 refreshes=self._counts.refreshes + 1, refresh_seconds=time.monotonic() - started
             )

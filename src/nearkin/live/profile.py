@@ -1,12 +1,12 @@
 """What a store knows about itself."""
 
 import json
-import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from nearkin.data import Kind, Scale
+from nearkin.data.options import as_scale
 from nearkin.errors import SettingError, unknown
 from nearkin.files import PathLike
 from nearkin.models import Model, from_settings
@@ -85,10 +85,6 @@ def settings_of(model: Choice) -> dict[str, Any]:
 
 
 def checked_scale(scale: Any) -> Scale:
-    try:
-        lowest, highest = map(float, None if isinstance(scale, str) else scale)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
-        lowest = highest = math.nan
-    if not -math.inf < lowest <= highest < math.inf:
+    if (bounds := as_scale(scale)) is None:
         raise SettingError(f"A scale is the lowest and the highest rating, not {scale!r}.")
-    return lowest, highest
+    return bounds

@@ -13,11 +13,14 @@ class Snapshot:
     """`model` is masked by the users erased since its fit, and by the newest catalog."""
 
     model: Model
-    catalog: Catalog
     version: int = 0
     mirror: Mirror | None = None
     # By user, their edits since the fit. The writer appends to these while others read.
     overlay: dict[str | None, list[Edit]] = field(default_factory=dict)
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.model.catalog
 
     def history(self, user: Any, given: Any = None) -> Any:
         """The `history=` to ask about a user with. None means that their fitted one is current."""

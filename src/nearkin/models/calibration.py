@@ -8,11 +8,11 @@ import numpy as np
 
 from nearkin import progress
 from nearkin.kernels import threads
-from nearkin.kernels.sparse import Codes, Floats, Mask, Offsets, Sparse
+from nearkin.kernels.sparse import Codes, Floats, Mask, Sparse
 from nearkin.models.composed import Composed, Leaning
 from nearkin.models.model import Model
 from nearkin.models.scorer import Ballot, Filters, Scorer
-from nearkin.neighbors.corpus import DAY, Corpus
+from nearkin.neighbors.corpus import DAY, Corpus, Side
 
 Ranker = Callable[[bool], Model]  # The ranker, wide or not.
 
@@ -98,16 +98,16 @@ class _Trial:
     def __init__(self, corpus: Corpus, ranker: Ranker, cut: float, users: Codes) -> None:
         data = corpus.data
         past = Corpus(data.until(cut), corpus.threads)
-        self._ranker, scorer = ranker, Scorer(past)
+        self._ranker = ranker
         self._past, self._votes = past, cache(self._count_votes)
-        self._queries = scorer.users.queries(past.data.users.codes(data.users.take(users)))
+        self._queries = Side(past, "users").queries(past.data.users.codes(data.users.take(users)))
         self._blocks = threads.spans(len(users), -(-len(users) // corpus.threads))
 
         liked = data.pairs.where(_liked_later(corpus, cut)).take(users)
         items = past.data.items.codes(data.items.series)[liked.indices]
         liked = liked._replace(indices=items).where(items >= 0)
-        liked = liked.where(~np.isin(scorer.cells(liked), scorer.cells(self._queries.rows)))
-        self._wanted: Offsets = np.append(np.sort(scorer.cells(liked)), -1)
+        had = self._queries.rows.positions(past.data.n_items, liked.row_of_entries(), liked.indices)
+        self._liked = liked = liked.where(had < 0)
         self._ideal = _GAINS.cumsum()[liked.lengths.clip(1, len(_GAINS)) - 1]
 
     def _count_votes(self, wide: bool) -> tuple[Scorer, dict[int, Ballot]]:
@@ -131,7 +131,7 @@ class _Trial:
             return model.top(ballot, queries, len(_GAINS), Filters())
 
         found = Sparse.stack(threads.run(lists, self._blocks, model.corpus.threads))
-        rows, cells = found.row_of_entries(), model.cells(found)
-        hits = self._wanted[self._wanted[:-1].searchsorted(cells)] == cells
+        rows = found.row_of_entries()
+        hits = self._liked.positions(self._past.data.n_items, rows, found.indices) >= 0
         ranks = np.arange(len(rows)) - found.indptr[rows]
         return np.bincount(rows, hits * _GAINS[ranks], found.n_rows) / self._ideal  # type: ignore[no-any-return]

@@ -53,7 +53,6 @@ class _Ease(Scorer):
 
     def __init__(self, corpus: Corpus, settings: EaseSettings) -> None:
         super().__init__(corpus)
-        self.side = self.items
         self._half_life = settings.half_life
         if settings.half_life is not None:
             require_times(corpus, "half_life")

@@ -144,12 +144,15 @@ class Model:
         self._view.scorer.warm()
         return self
 
-    def pinned(self) -> Self:
-        """An unfitted copy, with whatever this fit calibrated as given settings."""
+    def pinned(self, *, with_parts: bool = False) -> Self:
+        """An unfitted copy, with whatever this fit calibrated as given settings.
+
+        `with_parts` also names the default model's ranker and predictor.
+        """
         twin = copy.copy(self)
         twin._fitted = None
         if self._fitted is not None:
-            twin._pin(self._fitted.scorer)
+            twin._pin(self._fitted.scorer, with_parts)
         return twin
 
     def _pin(self, scorer: Scorer, with_parts: bool = False) -> None:
@@ -180,9 +183,7 @@ class Model:
             arrays |= {f"{name}#{place}": part for place, part in enumerate(parts)}
         counts = {name: len(parts) for name, parts in derived.items()}
         # With its parts spelled out, the file answers alike when a release changes the default's.
-        explicit = self.pinned()
-        explicit._pin(view.scorer, with_parts=True)
-        specs = {"spec": self.spec(), "fitted": explicit.spec()}
+        specs = {"spec": self.spec(), "fitted": self.pinned(with_parts=True).spec()}
         container.write(path, {**specs, "data": meta, "derived": counts}, arrays)
 
     def recommend(

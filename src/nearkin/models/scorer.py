@@ -13,7 +13,7 @@ from nearkin.errors import UnsupportedError
 from nearkin.kernels.dots import FROM_ZERO, NO_CODES, NOTHING, HeadStart, best_dots
 from nearkin.kernels.moments import NOISE
 from nearkin.kernels.select import Rule
-from nearkin.kernels.sparse import ONES, Codes, Floats, Offsets, Sparse
+from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse
 from nearkin.models.results import NEIGHBORS, POPULAR
 from nearkin.neighbors.corpus import Axis, Corpus, Queries, Side
 
@@ -154,8 +154,6 @@ class Parts:
 class Finder(Protocol):
     """Anything that knows the nearest rows on one axis."""
 
-    side: Side
-
     def nearest(self, queries: Queries, k: int, ordered: bool = False) -> Sparse: ...
 
     def warm(self) -> None: ...
@@ -260,10 +258,6 @@ class Scorer:
     def scores(self, ballot: Ballot) -> Sparse:
         """Every score that is not zero, seen items too."""
         return self.count(ballot, Rule(self.items.n_rows or 1, negative=True), NOTHING, Filters())
-
-    def cells(self, rows: Sparse) -> Offsets:
-        """A number for each (query, item) entry."""
-        return rows.row_of_entries() * np.int64(self.items.n_rows) + rows.indices
 
 
 @lru_cache

@@ -54,12 +54,8 @@ class BuyAgain(Scorer):
         if data.log_is_pairs:
             pairs, times = np.arange(len(data), dtype=np.int32), data.times
             return data.pairs.with_values(self._occasions(pairs, times, len(data)))
-        log = data.log
-        users = np.append(data.users.codes(log.users.series), -1)[log.user]
-        items = data.items.codes(log.items.series)[log.item]
-        cells, wanted = self.cells(data.pairs), users * np.int64(data.n_items) + items
-        pairs = cells.searchsorted(wanted).astype(np.int32)
-        keep = (users >= 0) & (items >= 0) & (np.append(cells, -1)[pairs] == wanted)
+        log, pairs = data.log, data.pair_of_rows().astype(np.int32)
+        keep = pairs >= 0
         if log.value is not None:
             keep &= log.value > 0
         times = None

@@ -186,8 +186,6 @@ class Search:
 
     def blocks(self, rows: Sparse) -> list[threads.Span]:
         """Spans of these queries, each a short piece of work for one thread."""
-        if rows.n_rows == 1:
-            return [(0, 1)]
         return threads.spans_by_cost(rows.lengths * self.work_per_entry + _QUERY_WORK, BLOCK_WORK)
 
     @cached_property

@@ -19,7 +19,7 @@ class Fixed:
     writable = False
 
     def __init__(self, model: Model) -> None:
-        self.snapshot = Snapshot(model, model.catalog)
+        self.snapshot = Snapshot(model)
 
     def status(self) -> Status:
         return Status()
