@@ -52,7 +52,7 @@ def cache():
 
 def threads():
     header("Two threads against one", "Cosine, users", "Cosine, items", "User lists", "Item lists")
-    for name in "movielens-1m", "gowalla", "synthetic-1m":
+    for name in "movielens-1m", "gowalla", "synthetic-1m", "synthetic-10m":
         data = data_set(name)
         users = list(data.users)[:30_000]
 
