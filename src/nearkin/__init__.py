@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nearkin.data import Data as Data
-    from nearkin.data import read as read
-    from nearkin.data.demo import demo_data as demo_data
-    from nearkin.data.export import export as export
-    from nearkin.data.synthetic import synthetic as synthetic
+    from nearkin.datasets.demo import demo_data as demo_data
+    from nearkin.datasets.synthetic import synthetic as synthetic
     from nearkin.errors import NearkinError as NearkinError
     from nearkin.evaluation import Split as Split
     from nearkin.evaluation import evaluate as evaluate
     from nearkin.evaluation import sweep_k as sweep_k
-    from nearkin.evaluation import tune as tune
+    from nearkin.io.export import export as export
+    from nearkin.io.reading import read as read
     from nearkin.live import open as open
     from nearkin.models import EASE as EASE
     from nearkin.models import Additive as Additive
@@ -29,17 +28,20 @@ if TYPE_CHECKING:
     from nearkin.models import load as load
     from nearkin.neighbors.custom import register_measure as register_measure
     from nearkin.neighbors.similarities import similarities as similarities
+    from nearkin.tuning.tuning import tune as tune
 
 __version__ = "0.1.0"
 
 # Names are imported on first use, so that `nearkin --help` loads neither Numba nor Polars.
 _EXPORTS = {
-    "data": "Data read",
-    "data.demo": "demo_data",
-    "data.export": "export",
-    "data.synthetic": "synthetic",
+    "data": "Data",
+    "io.reading": "read",
+    "datasets.demo": "demo_data",
+    "io.export": "export",
+    "datasets.synthetic": "synthetic",
     "errors": "NearkinError",
-    "evaluation": "Split evaluate sweep_k tune",
+    "evaluation": "Split evaluate sweep_k",
+    "tuning.tuning": "tune",
     "live": "open",
     "models": "Additive Auto Baseline Blend EASE ItemKNN Model Popular UserKNN "
     "fit from_settings load",

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import nearkin as nk
-from nearkin.evaluation import tuning
 from nearkin.neighbors.search import Search
+from nearkin.tuning import tuning
 
 UNHURRIED = 10_000
 

@@ -103,7 +103,7 @@ def test_a_refresh_neither_reads_the_rows_again_nor_recalibrates(path, monkeypat
         live.import_data(data)
         assert live.recommend(1) == nk.fit(data).recommend(1)
         pinned = live.model.pinned().spec()
-        monkeypatch.delattr("nearkin.live.reader.mirror")
+        monkeypatch.delattr("nearkin.store.reader.mirror")
         live.add([(1, 2, 5)])
         live.refresh()
         assert live.model.spec() == pinned != {"model": "auto"}

@@ -3,7 +3,7 @@ import pytest
 import scipy.sparse
 
 import nearkin as nk
-from nearkin.neighbors import memory
+from nearkin import memory
 from tests.models.samples import two_tastes
 
 

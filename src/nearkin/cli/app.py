@@ -10,7 +10,7 @@ from nearkin.cli.feedback import notice, showing_work
 from nearkin.cli.interrupts import INTERRUPTED
 from nearkin.errors import NearkinError
 
-# Command NAME is the function `run` of cli/NAME.py (import_.py for import), loaded when it is
+# Command NAME is the function `run` of commands/NAME.py (import_.py for import), loaded when it is
 # called. Such a module imports the library inside `run`, which keeps its --help quick.
 COMMANDS = {
     "demo": "See Nearkin at work on a small synthetic catalog.",
@@ -46,7 +46,7 @@ def build() -> App:
     )
     for place, (name, summary) in enumerate(COMMANDS.items()):
         module = "import_" if name == "import" else name
-        app.command(f"nearkin.cli.{module}:run", name=name, help=summary, sort_key=place)
+        app.command(f"nearkin.cli.commands.{module}:run", name=name, help=summary, sort_key=place)
     return app
 
 

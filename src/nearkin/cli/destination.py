@@ -83,7 +83,7 @@ class Destination:
                 self._file_format(self.output)
 
     def _file_format(self, output: Path, default: str | None = None) -> str:
-        from nearkin.data.export import format_of
+        from nearkin.io.export import format_of
 
         return format_of(output, default if self.format in (None, "table") else self.format)
 
@@ -100,7 +100,7 @@ class Destination:
 
     def stream(self, batches: Iterable["pl.DataFrame"]) -> None:
         """Deliver any number of rows, holding few of them at a time."""
-        from nearkin.data.export import export, write_stream
+        from nearkin.io.export import export, write_stream
 
         if self.output:
             with tidy_if_terminated():

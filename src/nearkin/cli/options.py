@@ -71,7 +71,7 @@ class Reading:
     def read(self, path: Path) -> "Data":
         """Read a data file, and say if rows were skipped."""
         announce_compiling()
-        from nearkin.data import read
+        from nearkin.io.reading import read
 
         try:
             data = read(path, **self.given())

@@ -89,7 +89,7 @@ def show(frame: "pl.DataFrame", format: str = "table") -> None:
     if format == "table":
         show_table(frame.columns, frame.iter_rows())
         return
-    from nearkin.data.export import write_stream
+    from nearkin.io.export import write_stream
 
     sys.stdout.flush()
     write_stream([frame], sys.stdout.buffer, format)

@@ -52,7 +52,7 @@ def _with_catalog(model: "Model", reading: Reading) -> "Model":
         return model
     import polars as pl
 
-    from nearkin.data import read_catalog
+    from nearkin.io.reading import read_catalog
     from nearkin.models import Corpus
 
     changes = read_catalog(reading.items, encoding=reading.encoding).frame.with_columns(

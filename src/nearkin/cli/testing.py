@@ -46,8 +46,8 @@ class Testing:
 
     def given(self, reading: Reading, data: "Data") -> dict[str, Any]:
         """The keywords for `nk.evaluate`. The test file is read as the data were."""
-        from nearkin.data import read
         from nearkin.evaluation import Split
+        from nearkin.io.reading import read
 
         given = {name: value for name, value in vars(self).items() if value is not None}
         sizes = {name: given.pop(name, None) for name in ("folds", "test_size", "days")}

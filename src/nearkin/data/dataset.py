@@ -13,8 +13,8 @@ from nearkin.data.catalog import Catalog
 from nearkin.data.ids import Ids, ranks_of, used
 from nearkin.data.log import ROW_FIELDS, Log
 from nearkin.data.report import NO_USER, NOTHING_LEFT, Report
-from nearkin.data.times import datetimes, without_gaps
 from nearkin.errors import DataError
+from nearkin.io.values.times import datetimes, without_gaps
 from nearkin.kernels import threads
 from nearkin.kernels.pairs import merged
 from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse, fixed, offsets

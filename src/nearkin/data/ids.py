@@ -12,8 +12,8 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from nearkin.data import limits
-from nearkin.data.tables import Place, first_true
 from nearkin.errors import DataError, TooLargeError
+from nearkin.io.tables import Place, first_true
 from nearkin.kernels.numbering import Numbering
 from nearkin.kernels.sparse import fixed
 

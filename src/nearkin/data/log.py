@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from nearkin.data.ids import Codes, Ids
-from nearkin.data.times import datetimes
+from nearkin.io.values.times import datetimes
 
 ROW_FIELDS = ("user", "item", "value", "time", "basket")
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.data.dataset import Data
-from nearkin.data.times import datetimes
+from nearkin.io.values.times import datetimes
 
 THIN = 5  # With fewer items than this, a user's list rests on little evidence.
 HEAD_SHARE = 0.1

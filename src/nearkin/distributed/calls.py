@@ -12,19 +12,20 @@ import dask
 import polars as pl
 from distributed import Client
 
-from nearkin.data import Data, read, read_pairs
-from nearkin.data import export as files
+from nearkin.data import Data
+from nearkin.data.corpus import Axis
 from nearkin.distributed import tasks
 from nearkin.distributed.cluster import in_order, thread_count
 from nearkin.distributed.parts import part_name, replacing_folder
 from nearkin.errors import unknown
 from nearkin.files import PathLike
+from nearkin.io import export as files
+from nearkin.io.history import as_id_series
+from nearkin.io.reading import read, read_pairs
 from nearkin.kernels.sparse import Sparse
 from nearkin.kernels.threads import Span, spans
+from nearkin.lists.batches import ids_like
 from nearkin.models import Corpus, Model, Popular, load
-from nearkin.models.batches import ids_like
-from nearkin.models.history import as_id_series
-from nearkin.neighbors.corpus import Axis
 from nearkin.neighbors.similarities import Similarities, search_between
 
 # Each query, with the keyword that names whom or what it is about.

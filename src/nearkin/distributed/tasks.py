@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from nearkin.data import export
+from nearkin.data.corpus import Axis
 from nearkin.errors import FileError
+from nearkin.io import export
 from nearkin.kernels.sparse import Sparse
 from nearkin.models import Corpus, Model, load
-from nearkin.neighbors.corpus import Axis
 from nearkin.neighbors.search import Search
 from nearkin.neighbors.similarities import search_between
 

@@ -128,7 +128,7 @@ class Evaluation:
     def save_html(self, path: PathLike, sweep: pl.DataFrame | None = None) -> None:
         """Write a report that opens offline. Unless given a sweep of k, it runs one."""
         require_report()
-        from nearkin.evaluation.report import render
+        from nearkin.evaluation.report.page import render
 
         if sweep is None and has_k(self.specs[self.models[0]]):
             sweep = self.sweep_k()
@@ -159,6 +159,6 @@ class Evaluation:
 def require_report() -> None:
     """Say what to install, if a report cannot be drawn."""
     try:
-        import_module("nearkin.evaluation.report")
+        import_module("nearkin.evaluation.report.page")
     except ModuleNotFoundError as error:
         raise MissingExtraError("A report", "report") from error

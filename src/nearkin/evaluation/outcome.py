@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nearkin.data.corpus import Axis, Corpus, Side
 from nearkin.evaluation import metrics
 from nearkin.evaluation.entrants import Spec, approximations, exact, spelled_out
 from nearkin.evaluation.exam import Exam
 from nearkin.evaluation.plan import Plan
 from nearkin.kernels.sparse import Floats
 from nearkin.models import Model, from_settings
-from nearkin.neighbors.corpus import Axis, Corpus, Side
 from nearkin.neighbors.settings import Settings
 
 _TIMED_QUERIES = 25

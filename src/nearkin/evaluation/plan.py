@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.data import Data, read
+from nearkin.data import Data
 from nearkin.errors import DataError, SettingError
 from nearkin.evaluation.exam import Exam, Task
 from nearkin.evaluation.splits import Fold, Split, folds
-from nearkin.neighbors.settings import check
+from nearkin.io.reading import read
 from nearkin.text import counted
+from nearkin.validation import check
 
 MAX_USERS = 50_000
 _LONGEST_LIST = 1000

@@ -11,8 +11,8 @@ import numpy as np
 from nearkin.data import Data, Ids
 from nearkin.errors import DataError, SettingError, unknown
 from nearkin.kernels.sparse import Floats, Mask, Sparse
-from nearkin.neighbors.settings import check
 from nearkin.text import counted
+from nearkin.validation import check
 
 DAY = 86_400.0
 _FEWEST_PAIRS = 50

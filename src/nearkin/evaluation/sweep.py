@@ -14,7 +14,7 @@ from nearkin.evaluation.plan import MAX_USERS, Plan
 from nearkin.evaluation.scores import Scores
 from nearkin.evaluation.splits import Split
 from nearkin.models import from_settings
-from nearkin.neighbors.settings import check
+from nearkin.validation import check
 
 KS = (5, 10, 20, 50, 100, 200, 500)
 

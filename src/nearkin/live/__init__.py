@@ -1,9 +1,9 @@
 """A durable store of interactions, and a model that is kept current over it."""
 
-from nearkin.live.database import is_store
-from nearkin.live.errors import ConflictError, DiskFullError, ReadOnlyError, RowError, StoreError
 from nearkin.live.live import Live
 from nearkin.live.opening import import_file, open
+from nearkin.store.database import is_store
+from nearkin.store.errors import ConflictError, DiskFullError, ReadOnlyError, RowError, StoreError
 
 __all__ = [
     "ConflictError",

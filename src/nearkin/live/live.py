@@ -13,19 +13,19 @@ import polars as pl
 from nearkin.data import Data, Kind, Scale, id_text
 from nearkin.errors import NearkinError
 from nearkin.files import PathLike
-from nearkin.live import reader
-from nearkin.live.editor import Editor, Job
 from nearkin.live.fitter import Fitter
-from nearkin.live.importing import import_data
-from nearkin.live.mirror import Change
-from nearkin.live.profile import Choice, Profile, settings_of
 from nearkin.live.queries import Queries
 from nearkin.live.refresher import Refresher, Status
-from nearkin.live.rows import batch_of, catalog_changes, data_for
 from nearkin.live.snapshot import Snapshot
-from nearkin.live.store import Store
-from nearkin.live.writer import Writer
 from nearkin.models import from_settings
+from nearkin.store import reader
+from nearkin.store.editor import Editor, Job
+from nearkin.store.importing import import_data
+from nearkin.store.mirror import Change
+from nearkin.store.profile import Choice, Profile, settings_of
+from nearkin.store.rows import batch_of, catalog_changes, data_for
+from nearkin.store.store import Store
+from nearkin.store.writer import Writer
 
 
 class Live(Queries):

@@ -2,14 +2,15 @@
 
 from typing import Any, NamedTuple
 
-from nearkin.data import Data, Kind, Scale, read
+from nearkin.data import Data, Kind, Scale
 from nearkin.files import PathLike
-from nearkin.live.importing import import_data
+from nearkin.io.reading import read
 from nearkin.live.live import Live
-from nearkin.live.profile import Choice, Profile, settings_of
-from nearkin.live.rows import data_for
-from nearkin.live.store import Store, store_exists
-from nearkin.neighbors.settings import check
+from nearkin.store.importing import import_data
+from nearkin.store.profile import Choice, Profile, settings_of
+from nearkin.store.rows import data_for
+from nearkin.store.store import Store, store_exists
+from nearkin.validation import check
 
 REFRESH_EVERY = 1.0
 

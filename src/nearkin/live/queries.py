@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
+from nearkin.lists.results import Neighbors, Recommendations
 from nearkin.live.snapshot import Snapshot
 from nearkin.models import Explanation, Model, Prediction
-from nearkin.models.results import Neighbors, Recommendations
 
 
 class Queries:

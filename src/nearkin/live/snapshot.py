@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nearkin.data import Catalog, id_text
-from nearkin.live.mirror import Edit, Mirror
 from nearkin.models import Model
+from nearkin.store.mirror import Edit, Mirror
 
 
 @dataclass(frozen=True, eq=False)

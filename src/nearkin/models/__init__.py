@@ -1,18 +1,18 @@
 """Models turn neighbors into ratings, rankings and explanations."""
 
+from nearkin.data.corpus import Corpus
+from nearkin.explain.explanation import Explanation, Sum, Term
+from nearkin.lists.results import Neighbor, Prediction, Recommendation, Results
 from nearkin.models.additive import Additive
 from nearkin.models.auto import Auto, fit
 from nearkin.models.baseline import Baseline
 from nearkin.models.blend import Blend
 from nearkin.models.container import is_saved_model
 from nearkin.models.ease import EASE
-from nearkin.models.explanation import Explanation, Sum, Term
 from nearkin.models.knn import ItemKNN, UserKNN
 from nearkin.models.model import Model
 from nearkin.models.popular import Popular
-from nearkin.models.results import Neighbor, Prediction, Recommendation, Results
 from nearkin.models.specs import from_settings, load, read_settings
-from nearkin.neighbors.corpus import Corpus
 
 __all__ = [
     "EASE",

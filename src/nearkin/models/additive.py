@@ -8,14 +8,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from nearkin.data.corpus import Corpus, Queries
 from nearkin.errors import SettingError
 from nearkin.kernels.sparse import Sparse
 from nearkin.models.baseline import Baseline
 from nearkin.models.blend import Blend
 from nearkin.models.knn import ItemKNN, UserKNN
 from nearkin.models.model import Model
-from nearkin.models.scorer import Parts, Rated, Scorer
-from nearkin.neighbors.corpus import Corpus, Queries
+from nearkin.signals.scorer import Parts, Rated, Scorer
 
 
 class Additive(Blend):

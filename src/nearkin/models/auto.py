@@ -4,16 +4,17 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from nearkin.data.corpus import Corpus
 from nearkin.errors import SettingError
 from nearkin.models.additive import default_predictor
 from nearkin.models.calibration import calibrated
 from nearkin.models.composed import Composed, Leaning
 from nearkin.models.knn import UserKNN
 from nearkin.models.model import Model
-from nearkin.models.scorer import Scorer
-from nearkin.models.votes import require_times
-from nearkin.neighbors.corpus import Corpus
-from nearkin.neighbors.settings import SEARCHES, setting
+from nearkin.neighbors.settings import SEARCHES
+from nearkin.signals.scorer import Scorer
+from nearkin.signals.votes import require_times
+from nearkin.validation import setting
 
 _NEAR: dict[str, Any] = {"beta": 0.7, "gamma": 0.7, "k": 200}
 _WIDE: dict[str, Any] = {"beta": 0.6, "gamma": 0.55, "k": 600}

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from nearkin.data.corpus import Corpus, Queries, Side
 from nearkin.kernels.sparse import Floats, Sparse
 from nearkin.models.model import Model
-from nearkin.models.scorer import Parts, Rated, Scorer, look_up, one_target
-from nearkin.neighbors.corpus import Corpus, Queries, Side
+from nearkin.signals.scorer import Parts, Rated, Scorer, look_up, one_target
 
 BASIS = "overall mean + user's bias + item's bias"
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.data.corpus import Axis, Corpus, Queries, divide
 from nearkin.errors import SettingError, UnsupportedError
 from nearkin.kernels.sparse import Floats, Sparse
 from nearkin.models.model import Model
-from nearkin.models.scorer import Ballot, Filters, Finder, Parts, Rated, Scorer
-from nearkin.neighbors.corpus import Axis, Corpus, Queries, divide
-from nearkin.neighbors.settings import check
+from nearkin.signals.scorer import Ballot, Filters, Finder, Parts, Rated, Scorer
+from nearkin.validation import check
 
 
 class Blend(Model):

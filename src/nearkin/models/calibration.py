@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from nearkin import progress
+from nearkin.data.corpus import DAY, Corpus, Side
 from nearkin.kernels import threads
 from nearkin.kernels.sparse import Codes, Floats, Mask, Sparse
 from nearkin.models.composed import Composed, Leaning
 from nearkin.models.model import Model
-from nearkin.models.scorer import Ballot, Filters, Scorer
-from nearkin.neighbors.corpus import DAY, Corpus, Side
+from nearkin.signals.scorer import Ballot, Filters, Scorer
 
 Ranker = Callable[[bool], Model]  # The ranker, wide or not.
 

@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.data.corpus import Axis, Queries, divide
 from nearkin.errors import UnsupportedError
 from nearkin.kernels.dots import FROM_ZERO, NO_CODES, HeadStart
 from nearkin.kernels.panel import Singles
 from nearkin.kernels.sparse import Codes, Floats, Sparse
-from nearkin.models.popularity import popularity
-from nearkin.models.scorer import Ballot, Finder, Parts, Rated, Scorer
-from nearkin.neighbors.corpus import Axis, Queries, divide
 from nearkin.neighbors.search import Search
 from nearkin.neighbors.settings import Settings
+from nearkin.signals.popularity import popularity
+from nearkin.signals.scorer import Ballot, Finder, Parts, Rated, Scorer
 
 _PADDING = 1e-9  # A prior too small to reorder votes, which still fills a short list.
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin import progress
+from nearkin import memory, progress
+from nearkin.data.corpus import Axis, Corpus, Queries
 from nearkin.errors import SettingError
 from nearkin.kernels import threads
 from nearkin.kernels.dense import dense_product
@@ -15,11 +16,9 @@ from nearkin.kernels.dots import best_dots
 from nearkin.kernels.select import Rule
 from nearkin.kernels.sparse import Sparse
 from nearkin.models.model import Model
-from nearkin.models.scorer import Ballot, Filters, Finder, Parts, Scorer, with_every_item
-from nearkin.models.votes import history_liking, history_voices, liking, require_times
-from nearkin.neighbors import memory
-from nearkin.neighbors.corpus import Axis, Corpus, Queries
-from nearkin.neighbors.settings import setting
+from nearkin.signals.scorer import Ballot, Filters, Finder, Parts, Scorer, with_every_item
+from nearkin.signals.votes import history_liking, history_voices, liking, require_times
+from nearkin.validation import setting
 
 Weights = NDArray[np.float32]
 

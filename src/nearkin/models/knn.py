@@ -6,12 +6,16 @@ from typing import ClassVar
 
 import numpy as np
 
+from nearkin.data.corpus import Axis, Corpus, Queries, Side
 from nearkin.errors import SettingError, UnsupportedError
 from nearkin.kernels.sparse import ONES, Sparse
+from nearkin.lists.results import FALLBACK, NEIGHBORS
 from nearkin.models.model import Model
-from nearkin.models.predictor import Predictor
-from nearkin.models.results import FALLBACK, NEIGHBORS
-from nearkin.models.scorer import (
+from nearkin.neighbors.measures import measure_named
+from nearkin.neighbors.searches import search_for
+from nearkin.neighbors.settings import Settings
+from nearkin.ratings.predictor import Predictor
+from nearkin.signals.scorer import (
     Ballot,
     Filters,
     Finder,
@@ -21,11 +25,7 @@ from nearkin.models.scorer import (
     Scorer,
     with_every_item,
 )
-from nearkin.models.votes import ItemVotes, UserVotes
-from nearkin.neighbors.corpus import Axis, Corpus, Queries, Side
-from nearkin.neighbors.measures import measure_named
-from nearkin.neighbors.searches import search_for
-from nearkin.neighbors.settings import Settings
+from nearkin.signals.votes import ItemVotes, UserVotes
 
 _PAIR_WORK = 3  # Sizes blocks of about a million predictions.
 

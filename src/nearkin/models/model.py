@@ -9,17 +9,20 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from nearkin.data import Catalog, Data, read
+from nearkin.data import Catalog, Data
+from nearkin.data.corpus import Axis, Corpus, Queries, thread_count
 from nearkin.errors import NotFittedError, SettingError
+from nearkin.explain.explanation import Explanation, explanations
 from nearkin.files import PathLike
-from nearkin.models import batches, container, shop
-from nearkin.models.explanation import Explanation, explanations
-from nearkin.models.history import History, as_list, entries_of, read_history
-from nearkin.models.results import SOURCES, Neighbors, Prediction, Recommendations
-from nearkin.models.scorer import Finder, Scorer, one_target
-from nearkin.models.view import View, length
-from nearkin.neighbors.corpus import Axis, Corpus, Queries, thread_count
-from nearkin.neighbors.settings import Settings, check, checked
+from nearkin.io.history import History, as_list, entries_of, read_history
+from nearkin.io.reading import read
+from nearkin.lists import batches, shop
+from nearkin.lists.results import SOURCES, Neighbors, Prediction, Recommendations
+from nearkin.lists.view import View, length
+from nearkin.models import container
+from nearkin.neighbors.settings import Settings
+from nearkin.signals.scorer import Finder, Scorer, one_target
+from nearkin.validation import check, checked
 
 Ids = Iterable[Any] | str | int | None
 

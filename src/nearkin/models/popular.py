@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nearkin.data.corpus import Corpus, Queries
 from nearkin.kernels.dots import NOTHING, HeadStart
 from nearkin.models.model import Model
-from nearkin.models.popularity import popularity
-from nearkin.models.scorer import Ballot, Parts, Scorer, nobody
-from nearkin.models.votes import require_times
-from nearkin.neighbors.corpus import Corpus, Queries
-from nearkin.neighbors.settings import setting
+from nearkin.signals.popularity import popularity
+from nearkin.signals.scorer import Ballot, Parts, Scorer, nobody
+from nearkin.signals.votes import require_times
+from nearkin.validation import setting
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nearkin.data import Data
+from nearkin.data.corpus import Corpus
 from nearkin.errors import FileError, SettingError, unknown
 from nearkin.files import PathLike
 from nearkin.models import container
@@ -18,7 +19,6 @@ from nearkin.models.ease import EASE
 from nearkin.models.knn import ItemKNN, UserKNN
 from nearkin.models.model import Model
 from nearkin.models.popular import Popular
-from nearkin.neighbors.corpus import Corpus
 
 _CLASSES: tuple[type[Model], ...] = Auto, UserKNN, ItemKNN, EASE, Popular, Baseline, Blend, Additive
 KINDS = {each.kind: each for each in _CLASSES}

@@ -4,12 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
+from nearkin.data.corpus import Queries, Side
 from nearkin.kernels.candidates import best_of, short_columns
 from nearkin.kernels.dots import best_dots
 from nearkin.kernels.moments import PRODUCT
 from nearkin.kernels.select import Rule
 from nearkin.kernels.sparse import ONES, Floats, Sparse
-from nearkin.neighbors.corpus import Queries, Side
 from nearkin.neighbors.search import Search
 from nearkin.neighbors.settings import Settings
 

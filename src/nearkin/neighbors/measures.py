@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nearkin.data.corpus import Queries, Side, divide, means_of
 from nearkin.errors import SettingError, unknown
 from nearkin.kernels.moments import (
     CORRELATION,
@@ -21,7 +22,6 @@ from nearkin.kernels.moments import (
     PRODUCT,
 )
 from nearkin.kernels.sparse import ONES, Floats
-from nearkin.neighbors.corpus import Queries, Side, divide, means_of
 
 _BM25_K1, _BM25_B = 1.2, 0.75
 

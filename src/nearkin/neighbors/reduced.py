@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from nearkin import progress
+from nearkin import memory, progress
+from nearkin.data.corpus import Arrays, Queries
 from nearkin.errors import MissingExtraError
 from nearkin.kernels import threads
 from nearkin.kernels.dense import dense_product
 from nearkin.kernels.dots import best_dots
 from nearkin.kernels.panel import Singles
 from nearkin.kernels.sparse import Codes, Floats, Sparse, offsets
-from nearkin.neighbors import memory
 from nearkin.neighbors.approximate import Approximate
-from nearkin.neighbors.corpus import Arrays, Queries
 
 try:
     import faiss

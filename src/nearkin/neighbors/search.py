@@ -6,6 +6,8 @@ from typing import cast
 
 import numpy as np
 
+from nearkin import memory
+from nearkin.data.corpus import Queries, Side
 from nearkin.errors import SettingError, UnsupportedError
 from nearkin.kernels import threads
 from nearkin.kernels.dots import FROM_ZERO, HeadStart, best_dots, work_of
@@ -14,9 +16,8 @@ from nearkin.kernels.panel import STEPS, Head, in_steps
 from nearkin.kernels.select import Rule
 from nearkin.kernels.sparse import ONES, Floats, Sparse
 from nearkin.kernels.vectors import PANEL
-from nearkin.neighbors import measures, memory
+from nearkin.neighbors import measures
 from nearkin.neighbors.cache import RowCache
-from nearkin.neighbors.corpus import Queries, Side
 from nearkin.neighbors.measures import Entries
 from nearkin.neighbors.settings import Settings
 

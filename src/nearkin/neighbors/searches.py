@@ -1,7 +1,7 @@
 """The search that settings ask for."""
 
+from nearkin.data.corpus import Side
 from nearkin.neighbors.approximate import Pruned
-from nearkin.neighbors.corpus import Side
 from nearkin.neighbors.search import Search
 from nearkin.neighbors.settings import Settings
 

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from nearkin.data import Ids, read
+from nearkin.data import Ids
+from nearkin.data.corpus import Axis, Corpus, Side
+from nearkin.io.reading import read
 from nearkin.kernels.sparse import Sparse
-from nearkin.neighbors.corpus import Axis, Corpus, Side
 from nearkin.neighbors.search import Search
 from nearkin.neighbors.searches import search_for
-from nearkin.neighbors.settings import Settings, check
+from nearkin.neighbors.settings import Settings
+from nearkin.validation import check
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from nearkin.errors import SettingError
+from nearkin.lists.results import Recommendations
 from nearkin.live.snapshot import Snapshot
-from nearkin.models.results import Recommendations
 from nearkin.server import limits, schemas, why
 from nearkin.server.access import needs_full_key
 from nearkin.server.answers import answer, at_field, source_of

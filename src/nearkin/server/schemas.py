@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema
 
-from nearkin.data import id_text, seconds
+from nearkin.data import id_text
 from nearkin.data.limits import ID_LENGTH
 from nearkin.errors import NearkinError
-from nearkin.live.rows import LARGEST_QUANTITY, TEXT_LENGTH
+from nearkin.io.values.times import seconds
 from nearkin.server import limits
+from nearkin.store.rows import LARGEST_QUANTITY, TEXT_LENGTH
 
 
 def _checked_by(convert: Callable[[Any], Any], *shapes: dict[str, Any]) -> tuple[Any, Any]:

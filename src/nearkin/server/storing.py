@@ -7,12 +7,12 @@ from typing import Annotated
 import polars as pl
 from fastapi import APIRouter, Body, Query, Request, Response
 
-from nearkin.live.mirror import Change
 from nearkin.server import limits, schemas
 from nearkin.server.access import Refusal
 from nearkin.server.answers import answer, source_of
 from nearkin.server.schemas import Count, QueryId
 from nearkin.server.source import directory, store_of
+from nearkin.store.mirror import Change
 
 router = APIRouter(prefix="/v1", tags=["Store"])
 

@@ -1,0 +1,220 @@
+"""The data of one fit, with everything that is derived from them."""
+
+import threading
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.data import Data
+from nearkin.kernels.dots import NO_CODES
+from nearkin.kernels.sparse import ONES, Codes, Floats, Offsets, Sparse
+from nearkin.kernels.threads import all_cores
+from nearkin.validation import check
+
+Axis = Literal["users", "items"]
+Arrays = tuple[NDArray[Any], ...]
+
+DAY = 86400.0
+_NOW_QUANTILE = 0.999
+_LEAST_WEIGHT = 1e-6
+_ROUNDING = 1e-12
+_BIAS_ROUNDS = 10
+_BIAS_DAMPING = {"users": 6, "items": 3}
+
+
+def thread_count(threads: int | None) -> int:
+    """The threads to use: all cores unless a number is given."""
+    return all_cores() if threads is None else int(check("threads", threads, int, (), 1, 1024))
+
+
+def divide(top: Floats, bottom: NDArray[Any]) -> Floats:
+    """top / bottom, and 0 where the divisor is."""
+    return np.divide(top, bottom, out=np.zeros(len(top)), where=bottom != 0)  # type: ignore[no-any-return]
+
+
+class Corpus:
+    """Derived arrays are built on first need and never change, so models and threads share them.
+
+    They are saved with a model under their names. Whoever changes what an array means must change
+    its name, so that older files rebuild it.
+    """
+
+    def __init__(
+        self, data: Data, threads: int | None = None, derived: Mapping[str, Arrays] | None = None
+    ) -> None:
+        self.data = data
+        self.threads = thread_count(threads)
+        self.derived = dict(derived or {})
+        self._locks: dict[str, threading.Lock] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Corpus, (self.data, self.threads, self.derived)
+
+    def arrays(self, name: str, build: Callable[[], Arrays]) -> Arrays:
+        """The arrays of this name, built by the first caller."""
+        if name not in self.derived:
+            with self._locks.setdefault(name, threading.Lock()):
+                if name not in self.derived:
+                    self.derived[name] = tuple(build())
+        return self.derived[name]
+
+    def array(self, name: str, build: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        return self.arrays(name, lambda: (build(),))[0]
+
+    def sparse(self, name: str, build: Callable[[], Sparse]) -> Sparse:
+        return Sparse(*self.arrays(name, build))
+
+    @cached_property
+    def rated(self) -> bool:
+        return self.data.kind == "ratings"
+
+    @cached_property
+    def scale(self) -> tuple[float, float]:
+        return self.data.scale or (1.0, 1.0)
+
+    @cached_property
+    def mean(self) -> float:
+        """μ, or the middle of the scale while there are no ratings."""
+        values = self.data.pairs.values
+        return float(values.mean()) if len(values) else sum(self.scale) / 2
+
+    @property
+    def now(self) -> float:
+        """The data's own present, which one stray date does not move."""
+        times = self.data.times
+        if times is None or not len(times):
+            return 0.0
+        return float(self.array("now", lambda: np.quantile(times, [_NOW_QUANTILE]))[0])
+
+    def decay(self, times: Floats, half_life: float) -> Floats:
+        """The weight of each time, for a half-life in days."""
+        halvings = np.clip((times - self.now) / (half_life * DAY), -30, 0)
+        return np.maximum(np.exp2(halvings), _LEAST_WEIGHT)
+
+    def preferences(self, ratings: Floats) -> Floats:
+        """Ratings from 0.5 to 1 in the upper half of the scale, and 0 below it."""
+        lowest, highest = self.scale
+        if lowest == highest or not len(ratings):
+            return ONES
+        shares = ratings - lowest
+        shares /= highest - lowest
+        shares *= shares >= 0.5 - _ROUNDING
+        return shares
+
+    def difference(self, values: Floats, centers: Floats) -> Floats:
+        """values − centers, with what only rounding left set to zero."""
+        gaps = values - centers
+        gaps *= np.abs(gaps) > _ROUNDING * max(map(abs, self.scale))
+        return gaps
+
+
+class Queries(NamedTuple):
+    """Rows to compare with the fitted ones.
+
+    `own` is the fitted row that each stands for, or -1, and `fitted` says that they are those very
+    rows. `times` go with the entries; without them all are new. `banned` rows are no neighbors.
+    """
+
+    rows: Sparse
+    own: Codes
+    fitted: bool = False
+    times: Floats | None = None
+    banned: Codes = NO_CODES
+
+    @property
+    def own_rows(self) -> Sparse:
+        """`own`, as a row for each query."""
+        return Sparse(np.arange(len(self.own) + 1, dtype=np.int64), self.own)
+
+    def span(self, start: int, stop: int) -> "Queries":
+        entries = slice(self.rows.indptr[start], self.rows.indptr[stop])
+        times = None if self.times is None else self.times[entries]
+        rows = self.rows.span(start, stop)
+        return Queries(rows, self.own[start:stop], self.fitted, times, self.banned)
+
+
+class Side:
+    """The data seen from one axis: users with their items, or items with their users."""
+
+    def __init__(self, corpus: Corpus, axis: Axis) -> None:
+        self.corpus, self.axis = corpus, axis
+        data = corpus.data
+        self.ids = data.users if axis == "users" else data.items
+        self.n_rows = len(self.ids)
+        self.n_columns = data.n_items if axis == "users" else data.n_users
+
+    @cached_property
+    def other(self) -> "Side":
+        return Side(self.corpus, "items" if self.axis == "users" else "users")
+
+    @cached_property
+    def rows(self) -> Sparse:
+        pairs = self.corpus.data.pairs
+        if self.axis == "users":
+            return pairs
+        return self.corpus.sparse("items/rows", lambda: pairs.transposed(self.n_rows))
+
+    @cached_property
+    def column_lengths(self) -> Offsets:
+        return self.other.rows.lengths
+
+    @cached_property
+    def everyone(self) -> Queries:
+        return Queries(self.rows, np.arange(self.n_rows, dtype=np.int32), fitted=True)
+
+    def query(self, code: int, banned: Codes = NO_CODES) -> Queries:
+        """`queries` for a single code, in half the time."""
+        if code < 0:
+            return self.queries(np.array([code], np.int32), banned)
+        own = self.everyone.own[code : code + 1]
+        return Queries(self.rows.row(code), own, True, None, banned)
+
+    def queries(self, codes: Codes, banned: Codes = NO_CODES) -> Queries:
+        """The fitted rows with these codes; -1 gives an empty row."""
+        return Queries(self.rows.take(codes), codes, True, None, banned)
+
+    @cached_property
+    def means(self) -> Floats:
+        return self.corpus.array(f"{self.axis}/means", lambda: means_of(self.rows))
+
+    @cached_property
+    def sigmas(self) -> Floats:
+        return self.corpus.array(f"{self.axis}/sigmas", lambda: self.sigmas_of(self.rows))
+
+    def sigmas_of(self, rows: Sparse) -> Floats:
+        """Each row's population standard deviation."""
+        centered = self.corpus.difference(rows.values, rows.spread(means_of(rows)))
+        return np.sqrt(means_of(rows.with_values(centered * centered)))
+
+    @cached_property
+    def biases(self) -> Floats:
+        return self.corpus.arrays("biases", self._fit_biases)[self.axis == "items"]
+
+    def biases_of(self, queries: Queries) -> Floats:
+        """An item's fitted bias; a user's comes from their history, as in the fit's last step."""
+        if self.axis == "items":
+            return self.biases[queries.own]
+        rows = queries.rows
+        return self._bias_step(rows, rows.sums(), self.other.biases)
+
+    def _bias_step(self, rows: Sparse, totals: Floats, column_biases: Floats) -> Floats:
+        lengths = rows.lengths
+        left = totals - lengths * self.corpus.mean - rows.with_values(ONES).sums(column_biases)
+        return left / (_BIAS_DAMPING[self.axis] + lengths)
+
+    def _fit_biases(self) -> Arrays:
+        users, items = Side(self.corpus, "users"), Side(self.corpus, "items")
+        user_totals, item_totals = users.rows.sums(), items.rows.sums()
+        user_biases = np.zeros(users.n_rows)
+        for _ in range(_BIAS_ROUNDS):
+            item_biases = items._bias_step(items.rows, item_totals, user_biases)
+            user_biases = users._bias_step(users.rows, user_totals, item_biases)
+        return user_biases, item_biases
+
+
+def means_of(rows: Sparse) -> Floats:
+    """Each row's mean, and 0 for an empty row."""
+    return rows.sums() / np.maximum(rows.lengths, 1)

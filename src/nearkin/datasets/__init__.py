@@ -1,0 +1,1 @@
+"""The demo, and synthetic data of any size."""

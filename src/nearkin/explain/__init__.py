@@ -1,0 +1,1 @@
+"""Scores and predictions as sums, and as sentences."""

@@ -1,0 +1,188 @@
+"""Tables that are Python objects: frames, arrays, dicts and tuples."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearkin.errors import DataError
+from nearkin.io.columns import Finder
+from nearkin.io.tables import (
+    BATCH_ROWS,
+    WIDE_HINT,
+    Batch,
+    Request,
+    Table,
+    no_rows,
+    positions,
+    quoted,
+)
+
+_LABEL = "the table"
+_SOURCES = "a path, a pandas, Polars or Arrow table, a SciPy sparse matrix, or a list of tuples"
+
+Slicer = Callable[[int, int, int], pl.Series]  # From a column, a first row and an end.
+
+
+def object_table(source: Any, finder: Finder) -> Table:
+    """The table that a Python object holds."""
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(source, pandas.DataFrame | pandas.Series):
+        return _pandas_table(pandas.DataFrame(source), finder)
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    if isinstance(source, pl.DataFrame) or hasattr(source, "__arrow_c_stream__"):
+        frame = source if isinstance(source, pl.DataFrame) else pl.DataFrame(source)
+        named = frame.columns != [f"column_{at}" for at in range(frame.width)]
+        return columns_table(frame.get_columns(), frame.columns if named else None)
+    if isinstance(source, np.ndarray) and source.dtype.names:
+        source = {name: source[name] for name in source.dtype.names}
+    if isinstance(source, np.ndarray) and source.ndim == 2:
+        return _array_table(np.asarray(source), finder)
+    if isinstance(source, Mapping):
+        return _mapping_table(source, finder)
+    if isinstance(source, Iterable) and not isinstance(source, bytes | bytearray):
+        return _rows_table(source if isinstance(source, list) else list(source), finder)
+    raise DataError(f"Cannot read data from {type(source).__name__}. Give {_SOURCES}.")
+
+
+def columns_table(columns: Sequence[Any], names: Sequence[object] | None) -> Table:
+    """A table of equally long lists, arrays or Polars columns."""
+    if len(set(map(len, columns))) > 1:
+        raise DataError(f"The columns of {_LABEL} differ in length.")
+    length = len(columns[0]) if columns else 0
+    return _table(names, len(columns), length, lambda at, a, b: _series(columns[at][a:b]))
+
+
+def _table(names: Sequence[object] | None, width: int, length: int, slicer: Slicer) -> Table:
+    if not length or not width:
+        raise no_rows(_LABEL)
+
+    def batches(request: Request) -> Iterator[Batch]:
+        for start in range(0, length, BATCH_ROWS):
+
+            def place(row: int, start: int = start) -> str:
+                return f"Row {start + row:,} (counting from 0)"
+
+            yield Batch(
+                {at: slicer(at, start, start + BATCH_ROWS) for at in request.columns}, place
+            )
+
+    texts = positions(width) if names is None else [str(name).strip() for name in names]
+    return Table(_LABEL, texts, batches, named=names is not None)
+
+
+def _series(values: Any) -> pl.Series:
+    """A column of one type where the values have one, else of the objects as they are."""
+    if isinstance(values, pl.Series):
+        return values
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "iufbM":
+        return pl.Series(values.astype("M8[us]") if values.dtype.kind == "M" else values)
+    values = values.tolist() if isinstance(values, np.ndarray) else list(values)
+    types = set(map(type, values)) - {type(None)}
+    for kind, dtype in (int, pl.Int64), (float, pl.Float64), (str, pl.String), (bool, pl.Boolean):
+        if types <= {kind}:
+            try:
+                return pl.Series(values, dtype=dtype)
+            except (OverflowError, TypeError, UnicodeError):
+                break  # The reader of the column's role deals with these one by one.
+    return pl.Series(values, dtype=pl.Object)
+
+
+def _pandas_table(frame: Any, finder: Finder) -> Table:
+    names, index = list(frame.columns), frame.index
+    columns = [frame.iloc[:, at] for at in range(len(names))]
+    wide = finder.options.layout == "wide"
+    named = wide or names != list(range(len(names)))
+    if wide:
+        numbered = index.name is None and type(index).__name__ == "RangeIndex"
+        if (
+            not numbered
+            and finder.options.user is None
+            and "user" not in _first_roles(names, finder)
+        ):
+            names, columns = ["user", *names], [index.to_series(), *columns]
+    elif named:
+        levels = [name for name in index.names if name is not None and name not in names]
+        names += levels
+        columns += [index.get_level_values(name).to_series() for name in levels]
+
+    def slicer(at: int, start: int, stop: int) -> pl.Series:
+        return _from_pandas(columns[at].iloc[start:stop])
+
+    return _table(names if named else None, len(names), len(frame), slicer)
+
+
+def _first_roles(names: list[object], finder: Finder) -> set[str]:
+    return finder.roles_in([str(name) for name in names[:1]])
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """A pandas column, in which NaN means an empty cell."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iufbM":
+        values = _series(column.to_numpy())
+        return values.fill_nan(None) if values.dtype.is_float() else values
+    if str(column.dtype).startswith("period"):
+        return _from_pandas(column.dt.to_timestamp())
+    if "pyarrow" in sys.modules and column.dtype != object:
+        try:
+            return pl.Series(pl.from_pandas(column))
+        except (TypeError, ValueError):
+            pass  # Arrow has no type for a column such as categories of mixed types.
+    return _series(column.astype(object).where(column.notna(), None).tolist())
+
+
+def _array_table(array: np.ndarray, finder: Finder) -> Table:
+    table = columns_table(list(array.T), None)
+    if finder.purpose == "interactions" and finder.options.layout is None and array.shape[1] > 2:
+        table.remarks.append(f"The array's rows were read as (user, item, value). {WIDE_HINT}")
+    return table
+
+
+def _mapping_table(source: Mapping[Any, Any], finder: Finder) -> Table:
+    """Columns by name, each user's history, or each item's title."""
+    values = list(source.values())
+    if finder.purpose == "catalog" and all(isinstance(value, str | None) for value in values):
+        return columns_table([list(source), values], ["item", "title"])
+    if finder.purpose != "catalog" and all(isinstance(value, Mapping) for value in values):
+        rows = [(user, *entry) for user, history in source.items() for entry in history.items()]
+        return _rows_table(rows, finder)
+    if any(isinstance(value, str | Mapping) or not isinstance(value, Iterable) for value in values):
+        raise DataError("A dict must map column names to lists, or users to {item: rating}.")
+    columns = [v if isinstance(v, pl.Series | np.ndarray | list) else _listed(v) for v in values]
+    return columns_table(columns, list(source))
+
+
+def _listed(values: Any) -> Any:
+    return _from_pandas(values) if hasattr(values, "iloc") else list(values)
+
+
+def _rows_table(rows: list[Any], finder: Finder) -> Table:
+    types = set(map(type, rows))
+    if rows and all(issubclass(kind, Mapping) for kind in types):
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        return _table(names, len(names), len(rows), lambda at, a, b: _cells(rows[a:b], names[at]))
+    strays = {kind for kind in types if not issubclass(kind, tuple | list | np.ndarray)}
+    if strays := {kind for kind in strays if not hasattr(kind, "_fields")}:
+        at = next(at for at, row in enumerate(rows) if type(row) in strays)
+        raise DataError(
+            f"Row {at:,} (counting from 0) is {quoted(rows[at])}, where a tuple such as "
+            "(user, item, rating) was expected."
+        )
+    lengths = set(map(len, rows))
+    width = max(lengths, default=0)
+    if len(lengths) > 1:
+        rows = [(*row, *[None] * (width - len(row))) for row in rows]
+    fields = getattr(rows[0], "_fields", None) if rows else None
+    usual = fields and finder.roles_in(fields) & {"user", "item"}
+
+    def slicer(at: int, start: int, stop: int) -> pl.Series:
+        return _series([row[at] for row in rows[start:stop]])
+
+    return _table(fields if usual else None, width, len(rows), slicer)
+
+
+def _cells(rows: list[Mapping[Any, Any]], name: object) -> pl.Series:
+    return _series([row.get(name) for row in rows])

@@ -1,0 +1,1 @@
+"""Times and numbers, as people and programs spell them."""

@@ -1,0 +1,1 @@
+"""A list's rules, its top n, and its results."""

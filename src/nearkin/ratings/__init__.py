@@ -1,0 +1,1 @@
+"""Baselines and predictors of ratings."""

@@ -1,0 +1,162 @@
+"""Predicting ratings from neighbors: a first term, plus Σ s · offer / (Σ |s| + damping).
+
+The row a is the user or the item, and its neighbors b each offer a rating r. By predictor, the
+offer is r, r − mean(b), (r − mean(b)) / σ(b), or r less its baseline.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from nearkin.data.corpus import Queries, divide, means_of
+from nearkin.kernels import threads
+from nearkin.kernels.offers import Weighed, chosen, weigh
+from nearkin.kernels.sparse import Floats, Sparse
+from nearkin.models.baseline import BASIS, baselines
+from nearkin.neighbors.measures import Entries
+from nearkin.neighbors.search import BLOCK_WORK, Search
+from nearkin.signals.scorer import Parts, Rated, Scorer, Voices, grouped, look_up, one_target
+
+_TARGET_WORK = 1000
+_OFFERS = {
+    "average": "rating",
+    "mean": "rating − neighbor's mean",
+    "zscore": "(rating − neighbor's mean) / neighbor's σ",
+    "baseline": "rating − that rating's baseline",
+}
+
+
+class Predictor(Scorer):
+    def __init__(self, search: Search) -> None:
+        super().__init__(search.corpus)
+        self.search, self.settings, self.side = search, search.settings, search.side
+        self._by_users = search.side.axis == "users"
+        self._k = max(min(search.k, self.side.n_rows), 1)
+
+    def warm(self, lists: bool = True, ratings: bool = True) -> None:
+        self.search.warm()
+        if self._by_users:
+            _ = self._users_offers
+        _ = self.items.biases if self.settings.predictor == "baseline" else self.items.means
+
+    def _offers(self, holders: Queries) -> Sparse:
+        """Rows of the other axis, whose columns are possible neighbors with an offer each."""
+        entries, predictor = Entries(self.side.other, holders), self.settings.predictor
+        if predictor == "average":
+            return holders.rows
+        offers = entries.minus(
+            entries.baselines if predictor == "baseline" else entries.column_means
+        )
+        if predictor == "zscore":
+            offers = divide(offers, self.side.sigmas[holders.rows.indices])
+        return holders.rows.with_values(offers)
+
+    @cached_property
+    def _users_offers(self) -> Sparse:
+        name = f"items/offers/{self.settings.predictor}"
+        return self.items.rows.with_values(
+            self.corpus.array(name, lambda: self._offers(self.items.everyone).values)
+        )
+
+    def _neighbors(self, rows: Queries) -> Sparse:
+        if self.settings.scope == "global":
+            return self.search.nearest(rows, self._k)
+        return self.search.all_neighbors(rows)
+
+    def _weigh(self, rows: Queries, targets: Sparse, offers: Sparse) -> Weighed:
+        def block(start: int, stop: int) -> Weighed:
+            neighbors = self._neighbors(rows.span(start, stop))
+            return weigh(neighbors, targets.span(start, stop), offers, self.side.n_rows, self._k)
+
+        if targets.n_rows <= 1:
+            return block(0, targets.n_rows)
+        costs = rows.rows.lengths * self.search.work_per_entry + targets.lengths * _TARGET_WORK
+        blocks = threads.spans_by_cost(costs, BLOCK_WORK)
+        parts = threads.run(block, blocks, self.corpus.threads, "Predicting")
+        return Weighed(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _weigh_pairs(self, queries: Queries, targets: Sparse) -> Weighed:
+        """The sums for each target, and zeros where the item is unknown."""
+        known = targets.indices >= 0
+        pairs, places = targets.where(known), np.flatnonzero(known)
+        if self._by_users:
+            sums = self._weigh(queries, pairs, self._users_offers)
+        else:
+            items, askers, order = grouped(pairs.indices, pairs.row_of_entries())
+            sums = self._weigh(self.items.queries(items), askers, self._offers(queries))
+            places = places[order]
+        out = Weighed(np.zeros(len(known)), np.zeros(len(known)), np.zeros(len(known), np.int32))
+        out.weighted[places], out.weight[places], out.support[places] = sums
+        return out
+
+    def _first_terms(self, queries: Queries, targets: Sparse) -> Floats:
+        """The answer without neighbors."""
+        predictor, items = self.settings.predictor, targets.indices
+        known_user = targets.spread(queries.rows.lengths > 0)
+        if predictor == "baseline":
+            terms = baselines(self.users, queries, targets)
+        else:
+            own = known_user & ((items < 0) | (self._by_users or predictor == "average"))
+            item_means = look_up(self.items.means, items, self.corpus.mean)
+            terms = np.where(own, targets.spread(means_of(queries.rows)), item_means)
+        if self.settings.preset == "textbook":
+            terms[~known_user] = sum(self.corpus.scale) / 2
+        return terms
+
+    def _basis(self, query: Queries, item: int) -> str:
+        """What `_first_terms` gives for one pair, in words."""
+        predictor, known_user = self.settings.predictor, len(query.rows.indices) > 0
+        if self.settings.preset == "textbook" and not known_user:
+            return "middle of the scale"
+        if predictor == "baseline":
+            return BASIS
+        if known_user and (item < 0 or self._by_users or predictor == "average"):
+            return "mean of the user"
+        return "overall mean" if item < 0 else "mean of the item"
+
+    def _spreads(self, queries: Queries, targets: Sparse) -> Floats:
+        """σ(a) for each target under `zscore`, and else 1."""
+        if self.settings.predictor != "zscore":
+            return np.ones(len(targets.indices))
+        if self._by_users:
+            return targets.spread(self.users.sigmas_of(queries.rows))
+        return look_up(self.items.sigmas, targets.indices, 0.0)
+
+    def rate(self, queries: Queries, targets: Sparse) -> Rated:
+        weighted, weight, support = self._weigh_pairs(queries, targets)
+        values = self._first_terms(queries, targets)
+        if self.settings.predictor == "average":
+            values[support > 0] = 0.0
+        values += self._spreads(queries, targets) * divide(weighted, weight + self.settings.damping)
+        return Rated(values, support)
+
+    def rating_parts(self, query: Queries, item: int) -> Parts:
+        predictor, target = self.settings.predictor, one_target(item)
+        alone = Parts(float(self._first_terms(query, target)[0]), basis=self._basis(query, item))
+        if item < 0:
+            return alone
+        the_item = self.items.queries(target.indices)
+        row, holder = (query, the_item) if self._by_users else (the_item, query)
+        offers = self._offers(holder)
+        spots, similarities = chosen(self._neighbors(row), offers, self.side.n_rows, self._k)
+        if not len(spots):
+            return alone
+        spread, offered = float(self._spreads(query, target)[0]), offers.values[spots]
+        divisor = np.abs(similarities).sum() + self.settings.damping
+        voices = Voices(
+            self.side.axis,
+            offers.indices[spots],
+            similarities,
+            holder.rows.values[spots],
+            spread * similarities * offered / divisor,
+            offered,
+        )
+        damped = " + damping" if self.settings.damping else ""
+        formula = (
+            f"offer = {_OFFERS[predictor]}\n"
+            f"divisor = Σ |similarity|{damped} = {divisor:.7g}\n"
+            f"contribution = {f'{spread:.7g} (σ) × ' if predictor == 'zscore' else ''}"
+            "similarity × offer / divisor"
+        )
+        heard = Parts(0.0, [voices], {}, formula)
+        return heard if predictor == "average" else alone + heard

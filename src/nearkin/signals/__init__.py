@@ -1,0 +1,1 @@
+"""The signals whose weighted sum is a list's score."""

@@ -1,0 +1,1 @@
+"""Durable rows, with writes as plain data."""
