@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Group, Parameter
 
 from nearkin.cli.feedback import announce_compiling, notice
-from nearkin.errors import DataError, SettingError
+from nearkin.errors import SettingError
 from nearkin.neighbors.settings import Settings
 
 if TYPE_CHECKING:
-    from nearkin.data import Data
     from nearkin.models import Model
 
 Format = Annotated[
@@ -23,76 +22,12 @@ Format = Annotated[
 Count = Annotated[int, Parameter(name=("-n", "--n"), help="How many to list.", metavar="N")]
 Name = Annotated[str | None, Parameter(allow_leading_hyphen=False, metavar="ID")]
 Names = Annotated[list[str] | None, Parameter(consume_multiple=True, metavar="ITEM")]
-Column = Annotated[str | None, Parameter(metavar="NAME")]
 Scheduler = Annotated[
     str | None, Parameter(help="Run the batch on this Dask scheduler.", metavar="ADDRESS")
 ]
 
-_READING = Group("Reading a data file", sort_key=1)
 _MODEL = Group("Choosing a model", sort_key=2)
 _SETTINGS = Group("Settings of --model user and --model item", sort_key=3)
-
-
-@Parameter(name="*", group=_READING)
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    """The options of `nk.read`."""
-
-    items: Annotated[Path | None, Parameter(help="A catalog: item, title, categories.")] = None
-    user_column: Annotated[Column, Parameter(help="The column of users.")] = None
-    item_column: Annotated[Column, Parameter(help="The column of items.")] = None
-    rating_column: Annotated[Column, Parameter(help="The column of ratings.")] = None
-    time_column: Annotated[Column, Parameter(help="The column of times.")] = None
-    quantity_column: Annotated[Column, Parameter(help="The column of quantities.")] = None
-    basket_column: Annotated[Column, Parameter(help="The column of orders or baskets.")] = None
-    kind: Annotated[Literal["ratings", "events"] | None, Parameter(help="What rows are.")] = None
-    scale: Annotated[
-        tuple[float, float] | None,
-        Parameter(help="The lowest and the highest rating.", metavar="LOW HIGH"),
-    ] = None
-    layout: Annotated[
-        Literal["long", "wide"] | None, Parameter(help="wide is a users × items grid.")
-    ] = None
-    missing: Annotated[str | None, Parameter(help="What marks no rating, such as 99.")] = None
-    date_format: Annotated[str | None, Parameter(help="Such as %d/%m/%Y.")] = None
-    encoding: Annotated[str | None, Parameter(help="Such as cp1252.")] = None
-    separator: Annotated[str | None, Parameter(help="What parts cells, such as ; or tab.")] = None
-    decimal: Annotated[Literal[".", ","] | None, Parameter(help="The decimal mark.")] = None
-    header: Annotated[
-        bool | None,
-        Parameter(help="Whether the first row names the columns.", negative="--no-header"),
-    ] = None
-    sheet: Annotated[str | None, Parameter(help="The workbook's sheet.")] = None
-
-    def given(self) -> dict[str, Any]:
-        """The keywords for `nk.read`."""
-        return {k.removesuffix("_column"): v for k, v in vars(self).items() if v is not None}
-
-    def read(self, path: Path) -> "Data":
-        """Read a data file, and say if rows were skipped."""
-        announce_compiling()
-        from nearkin.io.reading import read
-
-        try:
-            data = read(path, **self.given())
-        except DataError:
-            _refuse_fitted(path)
-            raise
-        for sentence in data.report.notices:
-            notice(sentence)
-        return data
-
-
-def _refuse_fitted(path: Path) -> None:
-    from nearkin.live import is_store
-    from nearkin.models import is_saved_model
-
-    if is_saved_model(path):
-        raise DataError(f"{path} is a saved model. Give the data file that it was fitted on.")
-    if is_store(path):
-        raise DataError(
-            f"{path} is a database. Write a store's rows to a file with nearkin export."
-        )
 
 
 def _flag(name: str, rules: Any) -> tuple[str, Any, Any]:

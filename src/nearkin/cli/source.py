@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nearkin.cli.feedback import announce_compiling, notice
-from nearkin.cli.options import ModelChoice, Reading, refuse
+from nearkin.cli.options import ModelChoice, refuse
+from nearkin.cli.reading import Reading
 
 if TYPE_CHECKING:
     from nearkin.models import Model

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Group, Parameter
 
 from nearkin.cli.destination import check_output
-from nearkin.cli.options import Reading
+from nearkin.cli.reading import Reading
 from nearkin.errors import FileError
 
 if TYPE_CHECKING:

@@ -6,8 +6,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from nearkin.cli.feedback import notice
-from nearkin.cli.options import Format, ModelChoice, Reading
+from nearkin.cli.options import Format, ModelChoice
 from nearkin.cli.output import say, show
+from nearkin.cli.reading import Reading
 from nearkin.cli.testing import Report, Testing, check_outputs
 
 

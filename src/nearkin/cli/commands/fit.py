@@ -4,7 +4,8 @@ from pathlib import Path
 
 from nearkin.cli.destination import check_output, tidy_if_terminated
 from nearkin.cli.feedback import notice
-from nearkin.cli.options import ModelChoice, Reading
+from nearkin.cli.options import ModelChoice
+from nearkin.cli.reading import Reading
 from nearkin.cli.source import open_source
 from nearkin.text import counted
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from nearkin.cli.destination import check_output
 from nearkin.cli.feedback import announce_compiling, notice
-from nearkin.cli.options import ModelChoice, Reading
+from nearkin.cli.options import ModelChoice
+from nearkin.cli.reading import Reading
 from nearkin.text import counted
 
 

@@ -4,8 +4,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nearkin.cli.options import Format, Reading
+from nearkin.cli.options import Format
 from nearkin.cli.output import say, show
+from nearkin.cli.reading import Reading
 from nearkin.text import counted, printable
 
 if TYPE_CHECKING:

@@ -8,8 +8,9 @@ from cyclopts import Parameter
 
 from nearkin.cli.destination import Destination
 from nearkin.cli.feedback import notice
-from nearkin.cli.options import ModelChoice, Name, Names, Reading, Scheduler, one_of, refuse
+from nearkin.cli.options import ModelChoice, Name, Names, Scheduler, one_of, refuse
 from nearkin.cli.output import say
+from nearkin.cli.reading import Reading
 from nearkin.cli.source import open_source
 from nearkin.errors import NearkinError, SettingError
 from nearkin.text import counted

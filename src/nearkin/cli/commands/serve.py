@@ -12,7 +12,8 @@ from cyclopts import Parameter
 
 from nearkin.cli.destination import tidy_if_terminated
 from nearkin.cli.feedback import announce_compiling, notice
-from nearkin.cli.options import ModelChoice, Reading, refuse
+from nearkin.cli.options import ModelChoice, refuse
+from nearkin.cli.reading import Reading
 from nearkin.cli.source import open_source
 from nearkin.errors import MissingExtraError
 from nearkin.server.access import Access

@@ -7,7 +7,8 @@ from cyclopts import Parameter
 
 from nearkin.cli.destination import Destination
 from nearkin.cli.feedback import notice
-from nearkin.cli.options import Count, ModelChoice, Name, Names, Reading, Scheduler, one_of, refuse
+from nearkin.cli.options import Count, ModelChoice, Name, Names, Scheduler, one_of, refuse
+from nearkin.cli.reading import Reading
 from nearkin.cli.source import open_source
 
 
