@@ -1,8 +1,11 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.postgres import Postgres, programs
 
 settings.register_profile(
     "seeded",
@@ -20,3 +23,19 @@ def public_data():
     if not os.environ.get("NEARKIN_DATA"):
         pytest.skip("set NEARKIN_DATA to the folder of public data sets")
     return Path(os.environ["NEARKIN_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A real server. A test that calls its `crash()` must `start()` it again."""
+    pytest.importorskip("psycopg")
+    if programs() is None:
+        pytest.skip("PostgreSQL is not installed")
+    with closing(Postgres()) as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """The URL of an empty database, with a password in it."""
+    return postgres.new_database()
