@@ -1,7 +1,8 @@
 """The errors that bad input raises."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class NearkinError(Exception):
@@ -13,7 +14,9 @@ class DataError(NearkinError, ValueError):
 
 
 class SettingError(NearkinError, ValueError):
-    """A setting or argument is unknown or out of range."""
+    """A setting or argument is unknown or out of range. `field` may name it."""
+
+    field: str | None = None
 
 
 class UnsupportedError(NearkinError, ValueError):
@@ -50,3 +53,13 @@ def unknown(what: str, given: object, choices: Iterable[str]) -> SettingError:
     hint = f" Did you mean {lowered[nearest[0]]!r}?" if nearest else ""
     listed = f" Choose from: {', '.join(names)}." if 0 < len(names) <= 25 else ""
     return SettingError(f"Unknown {what} {given!r}.{hint}{listed}")
+
+
+@contextmanager
+def in_field(name: str) -> Iterator[None]:
+    """Mark a `SettingError` raised inside this block as being about the argument `name`."""
+    try:
+        yield
+    except SettingError as error:
+        error.field = name
+        raise
