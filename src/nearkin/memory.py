@@ -1,21 +1,16 @@
 """Refusing a job that would not fit in memory, before it starts."""
 
-from pathlib import Path
-
 import psutil
 
+from nearkin import cgroups
 from nearkin.errors import TooLargeError
 
 _ALWAYS_FITS = 1 << 26
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def available() -> int:
     """Bytes that this process can still take."""
-    free = int(psutil.virtual_memory().available)
-    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
-        return min(free, int(limit) - int(psutil.Process().memory_info().rss))
-    return free
+    return int(min(psutil.virtual_memory().available, cgroups.memory_left()))
 
 
 def require(n_bytes: float, job: str, advice: str) -> None:

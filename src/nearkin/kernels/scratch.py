@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nearkin.kernels.pointers import CHECKED
 from nearkin.kernels.sparse import Codes, Floats, Offsets
 
 _CACHE_LINE = 64
@@ -36,7 +37,9 @@ def scratch(candidates: int, sums_each: int = 1) -> Scratch:
     size = candidates + _PADDING
     if room is None or len(room.scores) < size or len(room.sums) < size * sums_each:
         cells = max(size * sums_each, len(room.sums) if room else 0)
-        size = max(size, len(room.scores) if room else 0)
-        others = (aligned_zeros(size, kind) for kind in (np.float64, np.int32, np.int64, np.int32))
+        most = max(size, len(room.scores) if room else 0)
+        others = (aligned_zeros(most, kind) for kind in (np.float64, np.int32, np.int64, np.int32))
         room = _own.room = Scratch(aligned_zeros(cells, np.float64), *others)
+    if CHECKED:  # Room that is left from a larger query would hide an overrun.
+        return Scratch(room.sums[: size * sums_each], *(each[:size] for each in room[1:]))
     return room

@@ -1,5 +1,6 @@
 """Running blocks of work on threads. Kernels release the GIL, so they run side by side."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,17 +11,16 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nearkin import progress
+from nearkin import cgroups, progress
 
 Result = TypeVar("Result")
 Span = tuple[int, int]
 
 
 def all_cores() -> int:
-    """The number of cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The number of cores that this process may use, within its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min(cores or 1, cgroups.cpu_quota()))
 
 
 def spans(count: int, size: int) -> list[Span]:

@@ -11,6 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from nearkin.kernels.pointers import address, pointer_type, pointer_value, recast
+
 LANES = 32  # Numbers that one comparison covers.
 PANEL = 64  # Queries that share one pass over the data.
 
@@ -24,17 +26,18 @@ def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _address(builder: Any, pointer: Any, at: Any, element: Any, width: int) -> Any:
-    return builder.bitcast(builder.gep(pointer, [at]), ir.VectorType(element, width).as_pointer())
+    first = address(builder, pointer, at, width)
+    return builder.bitcast(first, ir.VectorType(element, width).as_pointer())
 
 
 def _load(builder: Any, pointer: Any, at: Any, element: Any, width: int) -> Any:
-    address = _address(builder, pointer, at, element, width)
-    return builder.load(address, align=1, typ=ir.VectorType(element, width))
+    place = _address(builder, pointer, at, element, width)
+    return builder.load(place, align=1, typ=ir.VectorType(element, width))
 
 
 def _store(builder: Any, vector: Any, pointer: Any, at: Any) -> None:
-    address = _address(builder, pointer, at, vector.type.element, vector.type.count)
-    builder.store(vector, address, align=1)
+    place = _address(builder, pointer, at, vector.type.element, vector.type.count)
+    builder.store(vector, place, align=1)
 
 
 def _splat(builder: Any, value: Any, width: int) -> Any:
@@ -48,9 +51,10 @@ def raw(_: Any, array: Any) -> Any:
     """An array as a bare pointer, which is indexed without a test for negative positions."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return context.make_array(array)(context, builder, args[0]).data
+        parts = context.make_array(array)(context, builder, args[0])
+        return pointer_value(builder, parts.data, parts.nitems)
 
-    return types.CPointer(array.dtype)(array), emit
+    return pointer_type(array.dtype)(array), emit
 
 
 @_operation
@@ -58,9 +62,9 @@ def as_bits(_: Any, floats: Any) -> Any:
     """A pointer to floats, read as integers. Positive floats keep their order."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(args[0], _I64.as_pointer())
+        return recast(builder, args[0], _I64)
 
-    return types.CPointer(types.int64)(floats), emit
+    return pointer_type(types.int64)(floats), emit
 
 
 @_operation
@@ -70,8 +74,8 @@ def prefetch(_: Any, pointer: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [_I8.as_pointer(), _I32, _I32, _I32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        address = builder.bitcast(builder.gep(args[0], [args[1]]), _I8.as_pointer())
-        builder.call(function, [address, _I32(0), _I32(3), _I32(1)])
+        place = builder.bitcast(address(builder, args[0], args[1], 0), _I8.as_pointer())
+        builder.call(function, [place, _I32(0), _I32(3), _I32(1)])
 
     return types.void(pointer, types.int64), emit
 
@@ -146,8 +150,8 @@ def add_panel_rows(
         words = ir.VectorType(_I16, PANEL)
         total = cgutils.alloca_once_value(builder, ir.Constant(words, None))
         with cgutils.for_range(builder, args[6], start=args[5]) as loop:
-            row = builder.load(builder.gep(args[3], [loop.index]))
-            weight = builder.zext(builder.load(builder.gep(args[4], [loop.index])), _I16)
+            row = builder.load(address(builder, args[3], loop.index))
+            weight = builder.zext(builder.load(address(builder, args[4], loop.index)), _I16)
             place = builder.mul(builder.zext(row, _I64), _I64(PANEL))
             lanes = builder.zext(_load(builder, args[2], place, _I8, PANEL), words)
             product = builder.mul(lanes, _splat(builder, weight, PANEL))
@@ -161,8 +165,8 @@ def add_panel_rows(
 
 
 @_operation
-def call(_: Any, address: Any, numbers: Any) -> Any:
-    """Call the compiled function at `address` on a tuple of floats.
+def call(_: Any, entry: Any, numbers: Any) -> Any:
+    """Call the compiled function at the address `entry` on a tuple of floats.
 
     A kernel that took the function itself could not be cached.
     """
