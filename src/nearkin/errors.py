@@ -13,6 +13,19 @@ class DataError(NearkinError, ValueError):
     """A file, table, id or history cannot be read as it stands."""
 
 
+class QuestionError(DataError):
+    """The input can be taken in several ways, and an option settles which.
+
+    `options` maps each keyword that would settle it to values worth offering, the likeliest first.
+    For `events`, those are the names that need a type. `columns` are the input's, where known.
+    """
+
+    def __init__(self, message: str, **options: Iterable[object]) -> None:
+        super().__init__(message)
+        self.options = {name: list(values) for name, values in options.items()}
+        self.columns: list[str] = []
+
+
 class SettingError(NearkinError, ValueError):
     """A setting or argument is unknown or out of range. `field` may name it."""
 

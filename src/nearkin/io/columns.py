@@ -8,8 +8,8 @@ from functools import cache
 from typing import Literal
 
 from nearkin.errors import DataError
-from nearkin.io.options import Options
-from nearkin.io.tables import WIDE_HINT, Table, listed, option, quoted
+from nearkin.io.options import ReadOptions, option
+from nearkin.io.tables import WIDE_HINT, InputTable, listed, quoted
 
 Purpose = Literal["interactions", "pairs", "catalog"]
 
@@ -99,11 +99,11 @@ def _ranks(purpose: Purpose) -> dict[str, dict[str, int]]:
 
 
 @dataclass(frozen=True)
-class Finder:
+class ColumnMatcher:
     """Finds the columns that a purpose needs, as the options direct."""
 
     purpose: Purpose
-    options: Options
+    options: ReadOptions
 
     def roles_in(self, cells: Sequence[str]) -> set[str]:
         """The roles that these cells would name, if they were a header."""
@@ -117,7 +117,7 @@ class Finder:
                 keys.remove(min(names, key=ranks.__getitem__))
         return roles
 
-    def find(self, table: Table) -> dict[str, int]:
+    def find(self, table: InputTable) -> dict[str, int]:
         """The position of each role's column. "value" may hold ratings or quantities."""
         given = self._given()
         found = {role: chosen(table, role, name) for role, name in given.items() if name != ""}
@@ -141,7 +141,9 @@ class Finder:
         names = {role: getattr(self.options, role, None) for role in _ranks(self.purpose)}
         return {r: "" if name is False else name for r, name in names.items() if name is not None}
 
-    def _by_name(self, table: Table, given: dict[str, int], settled: set[str]) -> dict[str, int]:
+    def _by_name(
+        self, table: InputTable, given: dict[str, int], settled: set[str]
+    ) -> dict[str, int]:
         free = {at: key(name) for at, name in enumerate(table.names) if at not in given.values()}
         found = {}
         for role, ranks in _ranks(self.purpose).items():
@@ -161,7 +163,7 @@ class Finder:
         return found
 
     def _by_position(
-        self, table: Table, given: dict[str, int], settled: set[str]
+        self, table: InputTable, given: dict[str, int], settled: set[str]
     ) -> dict[str, int]:
         order = _ORDER[self.purpose]
         free = [at for at in range(len(table.names)) if at not in given.values()]
@@ -178,7 +180,7 @@ class Finder:
             order = order[:2]
         return dict(zip([role for role in order if role not in settled], free, strict=False))
 
-    def _lacking(self, table: Table, roles: list[str]) -> DataError:
+    def _lacking(self, table: InputTable, roles: list[str]) -> DataError:
         if len(table.names) == 1 and table.from_file:
             return DataError(
                 f"There is only one column in {table.label}, and no {roles[-1]} column. "
@@ -198,7 +200,7 @@ class Finder:
         return f"Choose with {' and '.join(map(option, roles))}."
 
 
-def chosen(table: Table, role: str, given: object) -> int:
+def chosen(table: InputTable, role: str, given: object) -> int:
     """The position of the column that an option names."""
     text = str(given)
     if text in table.names:

@@ -11,9 +11,9 @@ import polars as pl
 from nearkin.data import limits
 from nearkin.data.report import TOTALS
 from nearkin.errors import TooLargeError
-from nearkin.io.columns import Finder
-from nearkin.io.options import Options
-from nearkin.io.tables import Batch, Marks, Place, Table, as_text, no_rows, positions, quoted
+from nearkin.io.columns import ColumnMatcher
+from nearkin.io.options import ReadOptions
+from nearkin.io.tables import Chunk, InputTable, Marks, Place, as_text, no_rows, positions, quoted
 
 HEAD_ROWS = 200  # The header is sought among this many rows.
 
@@ -24,7 +24,7 @@ _DECIMALS = {mark: re.compile(rf"-?\d+[{mark}](\d\d?|\d{{4,}})") for mark in ".,
 _TOTALS = {"total", "totals", "grand total", "sum"}
 
 
-class Head(NamedTuple):
+class Header(NamedTuple):
     """How a file of cells begins."""
 
     start: int  # The first row of data.
@@ -37,7 +37,7 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def find_head(rows: Sequence[Row], finder: Finder, label: str) -> Head:
+def find_head(rows: Sequence[Row], matcher: ColumnMatcher, label: str) -> Header:
     """Find the header, if there is one, among a file's first rows."""
     filled = {at: row for at, row in enumerate(rows) if any(row)}
     if not filled:
@@ -48,25 +48,25 @@ def find_head(rows: Sequence[Row], finder: Finder, label: str) -> Head:
         raise TooLargeError(
             f"There are {max(widths):,} columns in {label}, and the limit is {limits.COLUMNS:,}."
         )
-    wide, stated = finder.options.layout == "wide", finder.options.header
+    wide, stated = matcher.options.layout == "wide", matcher.options.header
     body = (at for at, row in filled.items() if not _is_title(row, width - wide))
     first = next(body, min(filled))
     below = [row for at, row in filled.items() if at > first]
     if stated is False:
         named = False
     elif wide:
-        named = stated or _heads_grid(rows[first], below, finder)
-    elif (header := _usual_header(filled, finder)) is not None:
+        named = stated or _heads_grid(rows[first], below, matcher)
+    elif (header := _usual_header(filled, matcher)) is not None:
         first, named = header, True
     else:
-        named = stated or _heads_table(rows[first], below, finder)
+        named = stated or _heads_table(rows[first], below, matcher)
 
     remarks = []
     if any(at < first and (not named or any(map(is_number, row))) for at, row in filled.items()):
         remarks.append(f"In {label}, what stands above {_shown(rows[first])} was left out.")
     if named:
         names = list(rows[first])
-        return Head(first + 1, [""] * (wide and len(names) == width - 1) + names, True, remarks)
+        return Header(first + 1, [""] * (wide and len(names) == width - 1) + names, True, remarks)
     numbered = width > 2 and list(rows[first]) == positions(width)  # As pandas names columns.
     if stated is None and (wide or numbered or not any(map(is_number, rows[first]))):
         remarks.append(
@@ -74,7 +74,7 @@ def find_head(rows: Sequence[Row], finder: Finder, label: str) -> Head:
             "If it is a header, pass header=True (--header)."
         )
     used = max(at + 1 for row in [rows[first], *below] for at, cell in enumerate(row) if cell)
-    return Head(first, positions(min(width, used)), False, remarks)
+    return Header(first, positions(min(width, used)), False, remarks)
 
 
 def _shown(row: Row) -> str:
@@ -86,25 +86,25 @@ def _is_title(row: Row, width: int) -> bool:
     return short and not any(map(is_number, row))
 
 
-def _usual_header(rows: dict[int, Row], finder: Finder) -> int | None:
+def _usual_header(rows: dict[int, Row], matcher: ColumnMatcher) -> int | None:
     """The first row that names the most roles, at least two of them, and an id among them."""
     best, most = None, 1
     for at, row in rows.items():
         if sum(map(is_number, row[:1000])) * 2 > min(len(row), 1000):
             continue
-        roles = finder.roles_in(row)
+        roles = matcher.roles_in(row)
         if len(roles) > most and roles & {"user", "item"}:
             best, most = at, len(roles)
-            if {"user", "item"} <= roles or ("item" in roles and finder.purpose == "catalog"):
+            if {"user", "item"} <= roles or ("item" in roles and matcher.purpose == "catalog"):
                 break
     return best
 
 
-def _heads_table(row: Row, below: Sequence[Row], finder: Finder) -> bool:
+def _heads_table(row: Row, below: Sequence[Row], matcher: ColumnMatcher) -> bool:
     """Whether a row without the usual names is a header all the same."""
     if any(map(is_number, row)):
-        return len(row) > 2 and _has_corner(row, finder) and _counts_up(row[1:])
-    if (len(row) == 1 and finder.roles_in(row)) or "user" in finder.roles_in(row[:1]):
+        return len(row) > 2 and _has_corner(row, matcher) and _counts_up(row[1:])
+    if (len(row) == 1 and matcher.roles_in(row)) or "user" in matcher.roles_in(row[:1]):
         return True
     for at, name in enumerate(row[:1000]):
         cells = [other[at] for other in below if at < len(other) and other[at]]
@@ -113,19 +113,19 @@ def _heads_table(row: Row, below: Sequence[Row], finder: Finder) -> bool:
     return False
 
 
-def _heads_grid(row: Row, below: Sequence[Row], finder: Finder) -> bool:
+def _heads_grid(row: Row, below: Sequence[Row], matcher: ColumnMatcher) -> bool:
     """Whether a grid's first row names its items."""
-    cells = [cell for cell in row[1:] if cell not in ("", "?", str(finder.options.missing))]
-    if not all(map(is_number, cells)) or _has_corner(row, finder):
+    cells = [cell for cell in row[1:] if cell not in ("", "?", str(matcher.options.missing))]
+    if not all(map(is_number, cells)) or _has_corner(row, matcher):
         return True
     over_ids = not is_number(row[0]) and all(is_number(other[0]) for other in below)
     return (over_ids and row[0] != "?") or (len(cells) == len(row) - 1 > 2 and _counts_up(cells))
 
 
-def _has_corner(row: Row, finder: Finder) -> bool:
+def _has_corner(row: Row, matcher: ColumnMatcher) -> bool:
     """Whether a row starts as a grid's header does, and goes on with distinct names."""
     names = [cell for cell in row[1:] if cell]
-    starts = not row[0] or "user" in finder.roles_in(re.split(r"[/\\]", row[0]))
+    starts = not row[0] or "user" in matcher.roles_in(re.split(r"[/\\]", row[0]))
     return starts and len(set(names)) == len(names) >= len(row) - 1 - (not row[-1])
 
 
@@ -135,7 +135,7 @@ def _counts_up(cells: Row) -> bool:
     return alike and numbers == sorted(set(numbers))
 
 
-def marks_of(rows: Sequence[Row], options: Options, semicolons: bool = False) -> Marks:
+def marks_of(rows: Sequence[Row], options: ReadOptions, semicolons: bool = False) -> Marks:
     """What points and commas mean in a file's numbers, as far as its first rows show."""
     cells = [cell for row in rows for cell in row[:100]]
     seen = [mark for mark, form in _DECIMALS.items() if any(map(form.fullmatch, cells))]
@@ -145,8 +145,8 @@ def marks_of(rows: Sequence[Row], options: Options, semicolons: bool = False) ->
 
 
 def data_rows(
-    frame: pl.DataFrame, columns: Sequence[int], place: Place, table: Table, totals: bool
-) -> Batch:
+    frame: pl.DataFrame, columns: Sequence[int], place: Place, table: InputTable, totals: bool
+) -> Chunk:
     """Rows of a file, less blank ones and repeats of the header.
 
     With `totals`, a closing row that says "Total" goes too, and is counted.
@@ -158,11 +158,11 @@ def data_rows(
         if next(filter(None, cells), "").lower().rstrip(":") in _TOTALS:
             kept, table.skipped[TOTALS] = kept[:-1], 1
     if kept is None or len(kept) == len(frame):
-        return Batch({at: frame.to_series(at) for at in columns}, place)
-    return Batch({at: frame.to_series(at)[kept] for at in columns}, lambda row: place(kept[row]))
+        return Chunk({at: frame.to_series(at) for at in columns}, place)
+    return Chunk({at: frame.to_series(at)[kept] for at in columns}, lambda row: place(kept[row]))
 
 
-def _blank_or_header(frame: pl.DataFrame, table: Table) -> np.ndarray:
+def _blank_or_header(frame: pl.DataFrame, table: InputTable) -> np.ndarray:
     # Most rows are cleared by one cell, and a column of numbers clears them for nothing.
     numeric = [cells for cells in frame.iter_columns() if cells.dtype != pl.String]
     if not all(cells.has_nulls() for cells in numeric):

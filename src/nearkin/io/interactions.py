@@ -21,18 +21,17 @@ from nearkin.data.report import NO_ITEM, NO_QUANTITY, NO_RATING, NO_USER
 from nearkin.errors import DataError, TooLargeError
 from nearkin.io.columns import key
 from nearkin.io.descriptions import Descriptions
-from nearkin.io.options import Options
+from nearkin.io.options import ReadOptions, option
 from nearkin.io.tables import (
     WIDE_HINT,
-    Batch,
+    Chunk,
+    InputTable,
     Marks,
     Place,
-    Request,
-    Table,
+    Projection,
     as_text,
     listed,
     no_rows,
-    option,
     quoted,
 )
 from nearkin.io.values.numbers import numbers
@@ -55,7 +54,7 @@ _DOUBTFUL_IDS = {
 }
 
 
-def check_ratings(values: Floats, named: bool, options: Options, place: Place) -> None:
+def check_ratings(values: Floats, named: bool, options: ReadOptions, place: Place) -> None:
     """Refuse ratings outside the given scale, and unnamed values that may be no ratings."""
     if options.scale:
         lowest, highest = options.scale
@@ -79,7 +78,7 @@ def check_ratings(values: Floats, named: bool, options: Options, place: Place) -
     )
 
 
-def read_interactions(table: Table, columns: dict[str, int], options: Options) -> Data:
+def read_interactions(table: InputTable, columns: dict[str, int], options: ReadOptions) -> Data:
     """Read the table's rows, given the column of each role."""
     if table.named:
         _remark_on_unread(table, columns, options)
@@ -89,7 +88,7 @@ def read_interactions(table: Table, columns: dict[str, int], options: Options) -
         if clocks and clocks[0] not in columns.values():
             columns["clock"] = clocks[0]
     numeric = (*_VALUE_ROLES, *(["time"] if options.date_format is None else []))
-    request = Request(
+    request = Projection(
         list(columns.values()),
         numbers=[at for role, at in columns.items() if role in numeric],
         ids=[at for role, at in columns.items() if role in _ID_ROLES],
@@ -103,7 +102,7 @@ def read_interactions(table: Table, columns: dict[str, int], options: Options) -
     return rows.data()
 
 
-def filled_batches(table: Table, request: Request) -> Iterator[Batch]:
+def filled_batches(table: InputTable, request: Projection) -> Iterator[Chunk]:
     """The table's batches that have rows. There is at least one."""
     rows = 0
     for batch in table.batches(request):
@@ -116,7 +115,9 @@ def filled_batches(table: Table, request: Request) -> Iterator[Batch]:
         raise no_rows(table.label)
 
 
-def _with_one_value(table: Table, columns: dict[str, int], options: Options) -> dict[str, int]:
+def _with_one_value(
+    table: InputTable, columns: dict[str, int], options: ReadOptions
+) -> dict[str, int]:
     """The columns, with only the one of ratings and quantities that the kind calls for."""
     columns = dict(columns)
     only_quantity = options.quantity not in (None, "") and options.rating is None
@@ -132,7 +133,7 @@ def _with_one_value(table: Table, columns: dict[str, int], options: Options) -> 
     return columns
 
 
-def _remark_on_unread(table: Table, columns: dict[str, int], options: Options) -> None:
+def _remark_on_unread(table: InputTable, columns: dict[str, int], options: ReadOptions) -> None:
     """Point to columns that may hold ratings, quantities or times under an unusual name."""
     unread = [name for at, name in enumerate(table.names) if name and at not in columns.values()]
     timely = [name for name in unread if re.search("date|time", key(name))]
@@ -149,7 +150,7 @@ def _remark_on_unread(table: Table, columns: dict[str, int], options: Options) -
 
 
 def _as_first_rows_show(
-    first: Batch, table: Table, columns: dict[str, int], options: Options
+    first: Chunk, table: InputTable, columns: dict[str, int], options: ReadOptions
 ) -> dict[str, int]:
     """Settle the roles that a name or position leaves open."""
     if "clock" in columns:
@@ -178,7 +179,7 @@ def _side_by_side(jobs: list[Callable[[], Result]], rows: int) -> list[Result]:
 class _Rows:
     """Gathers batches into compact arrays, and counts what it must leave out."""
 
-    def __init__(self, table: Table, columns: dict[str, int], options: Options) -> None:
+    def __init__(self, table: InputTable, columns: dict[str, int], options: ReadOptions) -> None:
         self._table, self._columns, self._options = table, columns, options
         self._ids = {role: IdColumn(table.from_file) for role in _ID_ROLES if role in columns}
         self._role = next((role for role in _VALUE_ROLES if role in columns), None)
@@ -189,7 +190,7 @@ class _Rows:
         self._descriptions = Descriptions()
         self._skipped: Counter[str] = Counter()
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Chunk) -> None:
         cells = {role: batch.columns[at] for role, at in self._columns.items()}
         cells |= {role: id_cells(cells[role], batch.place) for role in self._ids}
         if "clock" in cells:

@@ -10,13 +10,13 @@ from nearkin.data.catalog import Catalog
 from nearkin.data.dataset import Data, Kind
 from nearkin.data.ids import IdColumn, id_cells
 from nearkin.errors import DataError, SettingError
-from nearkin.io.columns import Finder
+from nearkin.io.columns import ColumnMatcher
 from nearkin.io.descriptions import availability, catalog_of, described
 from nearkin.io.formats import matrices
 from nearkin.io.interactions import check_ratings, filled_batches, read_interactions
-from nearkin.io.options import Options
+from nearkin.io.options import ReadOptions
 from nearkin.io.sources import opened
-from nearkin.io.tables import Request, Table, listed, quoted
+from nearkin.io.tables import InputTable, Projection, listed, quoted
 from nearkin.text import counted
 
 _TRIPLES = {"user": 0, "item": 1, "value": 2}
@@ -58,25 +58,25 @@ def read(
     """
     if isinstance(source, Data) and items is None and not (kind or scale or options):
         return source
-    settled = Options.checked({"kind": kind, "scale": scale, **options})
-    catalog = None if items is None else _catalog(items, Options(encoding=settled.encoding))
+    settled = ReadOptions.checked({"kind": kind, "scale": scale, **options})
+    catalog = None if items is None else _catalog(items, ReadOptions(encoding=settled.encoding))
     data = _recast(source, settled) if isinstance(source, Data) else _interactions(source, settled)
     return data if catalog is None else _with_catalog(data, *catalog)
 
 
-def _interactions(source: Any, options: Options) -> Data:
+def _interactions(source: Any, options: ReadOptions) -> Data:
     if matrices.is_sparse(source):
         data = matrices.canonical_data(source, options)
         return data or read_interactions(matrices.entries_table(source), _TRIPLES, options)
-    finder = Finder("interactions", options)
-    with opened(source, finder) as table:
+    matcher = ColumnMatcher("interactions", options)
+    with opened(source, matcher) as table:
         if options.layout != "wide":
-            return read_interactions(table, finder.find(table), options)
-        data = read_interactions(matrices.long_table(table, finder), _TRIPLES, options)
+            return read_interactions(table, matcher.find(table), options)
+        data = read_interactions(matrices.long_table(table, matcher), _TRIPLES, options)
         return replace(data, report=replace(data.report, columns={}))
 
 
-def _recast(data: Data, options: Options) -> Data:
+def _recast(data: Data, options: ReadOptions) -> Data:
     """Data that are already read, as another kind or on another scale."""
     for name, value in vars(options).items():
         if value is not None and name not in ("kind", "scale"):
@@ -113,22 +113,24 @@ def _with_catalog(data: Data, catalog: Catalog, remarks: list[str]) -> Data:
     return data.with_catalog(catalog)
 
 
-def read_catalog(source: Any, **options: Any) -> Catalog:
+def read_catalog(source: Any, *, known: Any = None, **options: Any) -> Catalog:
     """Read items' titles, categories and availability, from any source or an {item: title} dict.
 
     `item=`, `title=`, `categories=` and `available=` choose columns, and the options for files are
     those of `read`. Of rows with the same item, the later one wins.
     """
-    return _catalog(source, Options.checked(options))[0]
+    if "available" in options:
+        options["catalog_available"] = options.pop("available")
+    return _catalog(source, ReadOptions.checked(options))[0]
 
 
-def _catalog(source: Any, options: Options) -> tuple[Catalog, list[str]]:
+def _catalog(source: Any, options: ReadOptions) -> tuple[Catalog, list[str]]:
     """A catalog, and remarks on how it was read."""
     if isinstance(source, Catalog):
         return source, []
-    finder = Finder("catalog", options)
-    with opened(source, finder) as table:
-        columns = finder.find(table)
+    matcher = ColumnMatcher("catalog", options)
+    with opened(source, matcher) as table:
+        columns = matcher.find(table)
         if len(columns) == 1 and len(table.names) > 1:
             raise DataError(
                 f"Found no titles, categories or availability in {table.label}, whose columns are "
@@ -136,7 +138,7 @@ def _catalog(source: Any, options: Options) -> tuple[Catalog, list[str]]:
                 "read_catalog(..., title=)."
             )
         items, parts = IdColumn(table.from_file), []
-        for cells, place in filled_batches(table, Request(list(columns.values()))):
+        for cells, place in filled_batches(table, Projection(list(columns.values()))):
             items.add(id_cells(cells[columns["item"]], place))
             part = {
                 role: availability(cells[at], place)
@@ -161,19 +163,19 @@ def read_pairs(source: Any, **options: Any) -> pl.DataFrame:
         return source.to_frame().select("user", "item")
     if isinstance(source, list | tuple) and not source:
         return pl.DataFrame(schema={"user": pl.String, "item": pl.String})
-    finder = Finder("pairs", Options.checked(options))
+    matcher = ColumnMatcher("pairs", ReadOptions.checked(options))
     if matrices.is_sparse(source):
         return _pairs(matrices.entries_table(source), _TRIPLES)
-    with opened(source, finder) as table:
-        if finder.options.layout == "wide":
-            return _pairs(matrices.long_table(table, finder), _TRIPLES)
-        return _pairs(table, finder.find(table))
+    with opened(source, matcher) as table:
+        if matcher.options.layout == "wide":
+            return _pairs(matrices.long_table(table, matcher), _TRIPLES)
+        return _pairs(table, matcher.find(table))
 
 
-def _pairs(table: Table, columns: dict[str, int]) -> pl.DataFrame:
+def _pairs(table: InputTable, columns: dict[str, int]) -> pl.DataFrame:
     found = {role: IdColumn(table.from_file) for role in ("user", "item")}
     wanted = [columns[role] for role in found]
-    for cells, place in filled_batches(table, Request(wanted, ids=wanted)):
+    for cells, place in filled_batches(table, Projection(wanted, ids=wanted)):
         for role, column in found.items():
             column.add(id_cells(cells[columns[role]], place))
     finished = {role: column.finish() for role, column in found.items()}

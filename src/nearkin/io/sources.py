@@ -13,13 +13,14 @@ import polars as pl
 
 from nearkin.data import limits
 from nearkin.errors import DataError, FileError, TooLargeError
-from nearkin.io.columns import Finder
+from nearkin.io.columns import ColumnMatcher
 from nearkin.io.formats import streams
 from nearkin.io.formats.delimited import delimited_table
 from nearkin.io.formats.frames import object_table
 from nearkin.io.formats.jsonlines import json_table
 from nearkin.io.formats.workbooks import too_large, workbook_table
-from nearkin.io.tables import BATCH_ROWS, Batch, Request, Table, no_rows, option
+from nearkin.io.options import option
+from nearkin.io.tables import BATCH_ROWS, Chunk, InputTable, Projection, no_rows
 
 _PARQUET = b"PAR1"
 _WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -39,7 +40,7 @@ _FOREIGN = {
 
 
 @contextmanager
-def opened(source: Any, finder: Finder) -> Iterator[Table]:
+def opened(source: Any, matcher: ColumnMatcher) -> Iterator[InputTable]:
     """The source as a table, which can be read within the block."""
     if isinstance(source, str | os.PathLike):
         label = os.fsdecode(source)
@@ -49,13 +50,13 @@ def opened(source: Any, finder: Finder) -> Iterator[Table]:
         content = content.encode() if isinstance(content, str) else content
         file, size = io.BufferedReader(cast(Any, io.BytesIO(content))), len(content)
     else:
-        yield object_table(source, finder)
+        yield object_table(source, matcher)
         return
     with file, closing(cast(Generator[bytes], streams.chunks(file, size, label))) as chunks:
         if size and isinstance(source, str | os.PathLike) and file.peek(4).startswith(_PARQUET):
             yield _parquet_table(Path(label).expanduser().absolute(), label)
         else:
-            yield _file_table(chunks, finder, label)
+            yield _file_table(chunks, matcher, label)
 
 
 def _open(label: str) -> tuple[io.BufferedReader, int]:
@@ -67,20 +68,20 @@ def _open(label: str) -> tuple[io.BufferedReader, int]:
         raise FileError(f"Cannot read {label[:500] or 'an empty path'}: {cause}.") from error
 
 
-def _file_table(chunks: Iterator[bytes], finder: Finder, label: str) -> Table:
+def _file_table(chunks: Iterator[bytes], matcher: ColumnMatcher, label: str) -> InputTable:
     start = next(chunks, b"")
     chunks = chain([start], chunks)
     if start.startswith(_PARQUET):
         return _parquet_table(_whole(chunks, label), label)
     if start.startswith(_WORKBOOKS):
-        return workbook_table(_whole(chunks, label), finder, label)
+        return workbook_table(_whole(chunks, label), matcher, label)
     for signature, what in _FOREIGN.items():
         if start.startswith(signature):
             raise DataError(
                 f"{label} is {what}. Give CSV, TSV, Parquet, xlsx or JSON Lines, plain or gzipped."
             )
     remarks: list[str] = []
-    blocks = streams.blocks(chunks, finder.options.encoding, label, remarks)
+    blocks = streams.blocks(chunks, matcher.options.encoding, label, remarks)
     first = next((block for block in blocks if block.text.strip()), None)
     if first is None:
         raise no_rows(label)
@@ -92,7 +93,7 @@ def _file_table(chunks: Iterator[bytes], finder: Finder, label: str) -> Table:
     if _JSON.match(first.text):
         table = json_table(first, blocks, label)
     else:
-        table = delimited_table(first, blocks, finder, label)
+        table = delimited_table(first, blocks, matcher, label)
     remarks += table.remarks
     table.remarks = remarks
     return table
@@ -110,14 +111,14 @@ def _whole(chunks: Iterator[bytes], label: str) -> bytes:
     return content.getvalue()
 
 
-def _parquet_table(source: Path | bytes, label: str) -> Table:
+def _parquet_table(source: Path | bytes, label: str) -> InputTable:
     with _as_parquet(label):
         frame = pl.scan_parquet(source, glob=False, hive_partitioning=False)
         names, length = frame.collect_schema().names(), frame.select(pl.len()).collect().item()
     if length > limits.ROWS:
         raise TooLargeError(f"{label} has {length:,} rows, and the limit is {limits.ROWS:,}.")
 
-    def batches(request: Request) -> Iterator[Batch]:
+    def batches(request: Projection) -> Iterator[Chunk]:
         wanted = frame.select(pl.nth(sorted(set(request.columns))))
         for start in range(0, length, 4 * BATCH_ROWS):
 
@@ -126,9 +127,9 @@ def _parquet_table(source: Path | bytes, label: str) -> Table:
 
             with _as_parquet(label):
                 part = wanted.slice(start, 4 * BATCH_ROWS).collect()
-            yield Batch({at: part[names[at]] for at in request.columns}, place)
+            yield Chunk({at: part[names[at]] for at in request.columns}, place)
 
-    return Table(label, names, batches, from_file=True)
+    return InputTable(label, names, batches, from_file=True)
 
 
 @contextmanager

@@ -7,21 +7,21 @@ from typing import NamedTuple
 import polars as pl
 
 from nearkin.errors import DataError
+from nearkin.io.options import option
 
 BATCH_ROWS = 1 << 20
-_COLUMN_FLAGS = ("user", "item", "rating", "time", "quantity", "basket")
 
 Place = Callable[[int], str]  # From a row of a batch to, say, "orders.csv, line 7".
 
 
-class Batch(NamedTuple):
+class Chunk(NamedTuple):
     """Consecutive rows of some columns."""
 
     columns: dict[int, pl.Series]  # By position in the table.
     place: Place
 
 
-class Request(NamedTuple):
+class Projection(NamedTuple):
     """The columns to read. The rest are hints, which let a text file be parsed just once."""
 
     columns: Sequence[int]
@@ -37,12 +37,12 @@ class Marks(NamedTuple):
 
 
 @dataclass
-class Table:
+class InputTable:
     """Columns whose rows can be read once, in batches."""
 
     label: str  # A path, or "the table".
     names: list[str]  # Positions from "0", where there is no header.
-    batches: Callable[[Request], Iterator[Batch]]
+    batches: Callable[[Projection], Iterator[Chunk]]
     named: bool = True
     from_file: bool = False
     marks: Marks = field(default_factory=Marks)
@@ -57,15 +57,6 @@ def positions(count: int) -> list[str]:
 
 def no_rows(label: str) -> DataError:
     return DataError(f"There are no rows in {label}: it is empty.")
-
-
-def option(name: str, value: str | None = None) -> str:
-    """An option as the library and the command spell it: `kind="events" (--kind events)`."""
-    flag = f"--{name.replace('_', '-')}{'-column' if name in _COLUMN_FLAGS else ''}"
-    if value is None:
-        return f"{name}= ({flag})"
-    word = value if value.isalnum() else repr(value)
-    return f'{name}="{value}" ({flag} {word})'
 
 
 WIDE_HINT = f"For a grid of users × items, pass {option('layout', 'wide')}."

@@ -12,11 +12,12 @@ import polars as pl
 
 from nearkin.data import limits
 from nearkin.errors import DataError, TooLargeError
-from nearkin.io.columns import Finder
+from nearkin.io.columns import ColumnMatcher
 from nearkin.io.formats import quotes
 from nearkin.io.formats.streams import Block, count_lines
 from nearkin.io.headers import HEAD_ROWS, Row, data_rows, find_head, marks_of
-from nearkin.io.tables import Batch, Request, Table, option, positions
+from nearkin.io.options import option
+from nearkin.io.tables import Chunk, InputTable, Projection, positions
 
 _COLONS = "\x1f"  # Stands in for "::", as parsers take a separator of one character.
 _SEPARATORS = ",;\t|" + _COLONS
@@ -30,13 +31,15 @@ _PLAIN_ID = re.compile(r"(0|[1-9][0-9]{0,17})?")
 Types = dict[int, type[pl.DataType]]
 
 
-def delimited_table(first: Block, rest: Iterator[Block], finder: Finder, label: str) -> Table:
+def delimited_table(
+    first: Block, rest: Iterator[Block], matcher: ColumnMatcher, label: str
+) -> InputTable:
     """The table in a text file."""
-    separator = finder.options.separator
+    separator = matcher.options.separator
     if hint := _EXCEL_HINT.match(first.text):
         separator = separator or hint[1].decode()
         first = first._replace(text=b"\n" + first.text[hint.end() :])
-    separator = separator or _separator(first.text, finder, label)
+    separator = separator or _separator(first.text, matcher, label)
     blocks: Iterator[Block] = chain([first], rest)
     if separator == "::":
         parser = _Parser(_COLONS.encode(), False, label)
@@ -49,27 +52,27 @@ def delimited_table(first: Block, rest: Iterator[Block], finder: Finder, label: 
 
     first = next(blocks)
     rows, ends = parser.first_rows(first.text)
-    head = find_head(rows, finder, label)
+    head = find_head(rows, matcher, label)
     start = ends[head.start]
     first = Block(first.text[start:], first.line + count_lines(first.text[:start]), first.last)
     sample = rows[head.start :]
 
-    def batches(request: Request) -> Iterator[Batch]:
+    def batches(request: Projection) -> Iterator[Chunk]:
         types = _types(request, sample, table)
 
-        def batch(block: Block) -> Batch:
+        def batch(block: Block) -> Chunk:
             frame = parser.parse(block, len(head.names), types)
-            totals = block.last and finder.purpose == "interactions"
+            totals = block.last and matcher.purpose == "interactions"
             return data_rows(frame, request.columns, partial(parser.place, block), table, totals)
 
         return _one_ahead(batch, chain([first], blocks))
 
-    marks = marks_of(sample, finder.options, separator == ";")
-    table = Table(label, head.names, batches, head.named, True, marks, head.remarks)
+    marks = marks_of(sample, matcher.options, separator == ";")
+    table = InputTable(label, head.names, batches, head.named, True, marks, head.remarks)
     return table
 
 
-def _one_ahead(parse: Callable[[Block], Batch], blocks: Iterator[Block]) -> Iterator[Batch]:
+def _one_ahead(parse: Callable[[Block], Chunk], blocks: Iterator[Block]) -> Iterator[Chunk]:
     """Parse each block on a thread, while the caller deals with the one before it."""
     with ThreadPoolExecutor(1, "nearkin") as pool:
         pending = pool.submit(parse, next(blocks))
@@ -79,12 +82,12 @@ def _one_ahead(parse: Callable[[Block], Batch], blocks: Iterator[Block]) -> Iter
         yield pending.result()
 
 
-def _separator(text: bytes, finder: Finder, label: str) -> str:
+def _separator(text: bytes, matcher: ColumnMatcher, label: str) -> str:
     """The separator, from among those in the header, or else on nearly every line."""
     sample = text[: text.find(b"\n", _SAMPLE_BYTES) + 1 or None].decode().replace("::", _COLONS)
     lines = [line[:2000] for line in sample.split("\n") if line.strip()][:HEAD_ROWS]
     cells = partial(re.split, f"[{_SEPARATORS}]")
-    start = next((at for at, line in enumerate(lines) if _is_header(cells(line), finder)), None)
+    start = next((at for at, line in enumerate(lines) if _is_header(cells(line), matcher)), None)
     if start is not None:
         lines = lines[start : start + _SAMPLE_LINES]
         offered = [mark for mark in _SEPARATORS if mark in lines[0]]
@@ -94,7 +97,7 @@ def _separator(text: bytes, finder: Finder, label: str) -> str:
         common = max(0.9 * max(counts.values()), len(lines) / 2)
         offered = [mark for mark, count in counts.items() if count >= common]
         if (
-            finder.purpose == "catalog"
+            matcher.purpose == "catalog"
         ):  # Titles and categories hold marks of their own; ids do not.
             firsts = {found[0] for line in lines if (found := re.search(f"[{_SEPARATORS}]", line))}
             offered = [mark for mark in offered if mark in firsts] or offered
@@ -113,8 +116,8 @@ def _separator(text: bytes, finder: Finder, label: str) -> str:
     return offered[0].replace(_COLONS, "::")
 
 
-def _is_header(cells: Row, finder: Finder) -> bool:
-    roles = finder.roles_in(cells) if len(cells) > 1 else set()
+def _is_header(cells: Row, matcher: ColumnMatcher) -> bool:
+    roles = matcher.roles_in(cells) if len(cells) > 1 else set()
     return len(roles) > 1 and not roles.isdisjoint({"user", "item"})
 
 
@@ -124,7 +127,7 @@ def _single_spaced(text: bytes) -> bytes:
     return text
 
 
-def _types(request: Request, sample: Sequence[Row], table: Table) -> Types:
+def _types(request: Projection, sample: Sequence[Row], table: InputTable) -> Types:
     """The columns that promise to parse as numbers, by the first rows."""
 
     def fits(at: int, form: re.Pattern[str]) -> bool:

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import DataError
-from nearkin.io.columns import Finder
+from nearkin.io.columns import ColumnMatcher
 from nearkin.io.tables import (
     BATCH_ROWS,
     WIDE_HINT,
-    Batch,
-    Request,
-    Table,
+    Chunk,
+    InputTable,
+    Projection,
     no_rows,
     positions,
     quoted,
@@ -26,11 +26,11 @@ _SOURCES = "a path, a pandas, Polars or Arrow table, a SciPy sparse matrix, or a
 Slicer = Callable[[int, int, int], pl.Series]  # From a column, a first row and an end.
 
 
-def object_table(source: Any, finder: Finder) -> Table:
+def object_table(source: Any, matcher: ColumnMatcher) -> InputTable:
     """The table that a Python object holds."""
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(source, pandas.DataFrame | pandas.Series):
-        return _pandas_table(pandas.DataFrame(source), finder)
+        return _pandas_table(pandas.DataFrame(source), matcher)
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     if isinstance(source, pl.DataFrame) or hasattr(source, "__arrow_c_stream__"):
@@ -40,15 +40,15 @@ def object_table(source: Any, finder: Finder) -> Table:
     if isinstance(source, np.ndarray) and source.dtype.names:
         source = {name: source[name] for name in source.dtype.names}
     if isinstance(source, np.ndarray) and source.ndim == 2:
-        return _array_table(np.asarray(source), finder)
+        return _array_table(np.asarray(source), matcher)
     if isinstance(source, Mapping):
-        return _mapping_table(source, finder)
+        return _mapping_table(source, matcher)
     if isinstance(source, Iterable) and not isinstance(source, bytes | bytearray):
-        return _rows_table(source if isinstance(source, list) else list(source), finder)
+        return _rows_table(source if isinstance(source, list) else list(source), matcher)
     raise DataError(f"Cannot read data from {type(source).__name__}. Give {_SOURCES}.")
 
 
-def columns_table(columns: Sequence[Any], names: Sequence[object] | None) -> Table:
+def columns_table(columns: Sequence[Any], names: Sequence[object] | None) -> InputTable:
     """A table of equally long lists, arrays or Polars columns."""
     if len(set(map(len, columns))) > 1:
         raise DataError(f"The columns of {_LABEL} differ in length.")
@@ -56,22 +56,22 @@ def columns_table(columns: Sequence[Any], names: Sequence[object] | None) -> Tab
     return _table(names, len(columns), length, lambda at, a, b: _series(columns[at][a:b]))
 
 
-def _table(names: Sequence[object] | None, width: int, length: int, slicer: Slicer) -> Table:
+def _table(names: Sequence[object] | None, width: int, length: int, slicer: Slicer) -> InputTable:
     if not length or not width:
         raise no_rows(_LABEL)
 
-    def batches(request: Request) -> Iterator[Batch]:
+    def batches(request: Projection) -> Iterator[Chunk]:
         for start in range(0, length, BATCH_ROWS):
 
             def place(row: int, start: int = start) -> str:
                 return f"Row {start + row:,} (counting from 0)"
 
-            yield Batch(
+            yield Chunk(
                 {at: slicer(at, start, start + BATCH_ROWS) for at in request.columns}, place
             )
 
     texts = positions(width) if names is None else [str(name).strip() for name in names]
-    return Table(_LABEL, texts, batches, named=names is not None)
+    return InputTable(_LABEL, texts, batches, named=names is not None)
 
 
 def _series(values: Any) -> pl.Series:
@@ -91,17 +91,17 @@ def _series(values: Any) -> pl.Series:
     return pl.Series(values, dtype=pl.Object)
 
 
-def _pandas_table(frame: Any, finder: Finder) -> Table:
+def _pandas_table(frame: Any, matcher: ColumnMatcher) -> InputTable:
     names, index = list(frame.columns), frame.index
     columns = [frame.iloc[:, at] for at in range(len(names))]
-    wide = finder.options.layout == "wide"
+    wide = matcher.options.layout == "wide"
     named = wide or names != list(range(len(names)))
     if wide:
         numbered = index.name is None and type(index).__name__ == "RangeIndex"
         if (
             not numbered
-            and finder.options.user is None
-            and "user" not in _first_roles(names, finder)
+            and matcher.options.user is None
+            and "user" not in _first_roles(names, matcher)
         ):
             names, columns = ["user", *names], [index.to_series(), *columns]
     elif named:
@@ -115,8 +115,8 @@ def _pandas_table(frame: Any, finder: Finder) -> Table:
     return _table(names if named else None, len(names), len(frame), slicer)
 
 
-def _first_roles(names: list[object], finder: Finder) -> set[str]:
-    return finder.roles_in([str(name) for name in names[:1]])
+def _first_roles(names: list[object], matcher: ColumnMatcher) -> set[str]:
+    return matcher.roles_in([str(name) for name in names[:1]])
 
 
 def _from_pandas(column: Any) -> pl.Series:
@@ -134,21 +134,21 @@ def _from_pandas(column: Any) -> pl.Series:
     return _series(column.astype(object).where(column.notna(), None).tolist())
 
 
-def _array_table(array: np.ndarray, finder: Finder) -> Table:
+def _array_table(array: np.ndarray, matcher: ColumnMatcher) -> InputTable:
     table = columns_table(list(array.T), None)
-    if finder.purpose == "interactions" and finder.options.layout is None and array.shape[1] > 2:
+    if matcher.purpose == "interactions" and matcher.options.layout is None and array.shape[1] > 2:
         table.remarks.append(f"The array's rows were read as (user, item, value). {WIDE_HINT}")
     return table
 
 
-def _mapping_table(source: Mapping[Any, Any], finder: Finder) -> Table:
+def _mapping_table(source: Mapping[Any, Any], matcher: ColumnMatcher) -> InputTable:
     """Columns by name, each user's history, or each item's title."""
     values = list(source.values())
-    if finder.purpose == "catalog" and all(isinstance(value, str | None) for value in values):
+    if matcher.purpose == "catalog" and all(isinstance(value, str | None) for value in values):
         return columns_table([list(source), values], ["item", "title"])
-    if finder.purpose != "catalog" and all(isinstance(value, Mapping) for value in values):
+    if matcher.purpose != "catalog" and all(isinstance(value, Mapping) for value in values):
         rows = [(user, *entry) for user, history in source.items() for entry in history.items()]
-        return _rows_table(rows, finder)
+        return _rows_table(rows, matcher)
     if any(isinstance(value, str | Mapping) or not isinstance(value, Iterable) for value in values):
         raise DataError("A dict must map column names to lists, or users to {item: rating}.")
     columns = [v if isinstance(v, pl.Series | np.ndarray | list) else _listed(v) for v in values]
@@ -159,7 +159,7 @@ def _listed(values: Any) -> Any:
     return _from_pandas(values) if hasattr(values, "iloc") else list(values)
 
 
-def _rows_table(rows: list[Any], finder: Finder) -> Table:
+def _rows_table(rows: list[Any], matcher: ColumnMatcher) -> InputTable:
     types = set(map(type, rows))
     if rows and all(issubclass(kind, Mapping) for kind in types):
         names = list(dict.fromkeys(name for row in rows for name in row))
@@ -176,7 +176,7 @@ def _rows_table(rows: list[Any], finder: Finder) -> Table:
     if len(lengths) > 1:
         rows = [(*row, *[None] * (width - len(row))) for row in rows]
     fields = getattr(rows[0], "_fields", None) if rows else None
-    usual = fields and finder.roles_in(fields) & {"user", "item"}
+    usual = fields and matcher.roles_in(fields) & {"user", "item"}
 
     def slicer(at: int, start: int, stop: int) -> pl.Series:
         return _series([row[at] for row in rows[start:stop]])

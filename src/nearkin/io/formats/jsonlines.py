@@ -10,10 +10,10 @@ import polars as pl
 
 from nearkin.errors import DataError
 from nearkin.io.formats.streams import Block
-from nearkin.io.tables import Batch, Place, Request, Table, listed, no_rows
+from nearkin.io.tables import Chunk, InputTable, Place, Projection, listed, no_rows
 
 
-def json_table(first: Block, rest: Iterator[Block], label: str) -> Table:
+def json_table(first: Block, rest: Iterator[Block], label: str) -> InputTable:
     """The table whose columns are the keys that the first block's objects have."""
     place = _line
     if first.text.lstrip().startswith(b"["):
@@ -21,7 +21,7 @@ def json_table(first: Block, rest: Iterator[Block], label: str) -> Table:
     schema = _schema(first, label)
     names = schema.names()
 
-    def batches(request: Request) -> Iterator[Batch]:
+    def batches(request: Projection) -> Iterator[Chunk]:
         types = {
             name: pl.List(pl.String) if schema[name] == pl.List else pl.String()
             for name in (names[at] for at in request.columns)
@@ -40,9 +40,9 @@ def json_table(first: Block, rest: Iterator[Block], label: str) -> Table:
                 except pl.exceptions.PolarsError as error:
                     raise _fault(block, label, error) from error
                 where: Place = partial(place, label, block)
-                yield Batch({at: frame[names[at]] for at in request.columns}, where)
+                yield Chunk({at: frame[names[at]] for at in request.columns}, where)
 
-    table = Table(label, names, batches, from_file=True)
+    table = InputTable(label, names, batches, from_file=True)
     return table
 
 

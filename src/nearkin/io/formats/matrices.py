@@ -13,20 +13,19 @@ import polars as pl
 from nearkin.data.dataset import Data, scale_of
 from nearkin.data.ids import Ids, id_series
 from nearkin.errors import DataError
-from nearkin.io.columns import Finder, chosen, key
+from nearkin.io.columns import ColumnMatcher, chosen, key
 from nearkin.io.formats.frames import columns_table
 from nearkin.io.headers import is_number
 from nearkin.io.interactions import check_ratings, filled_batches
-from nearkin.io.options import Options
+from nearkin.io.options import ReadOptions, option
 from nearkin.io.tables import (
-    Batch,
+    Chunk,
+    InputTable,
     Marks,
     Place,
-    Request,
-    Table,
+    Projection,
     as_text,
     no_rows,
-    option,
     positions,
     quoted,
     trimmed,
@@ -42,7 +41,7 @@ def is_sparse(source: object) -> bool:
     return hasattr(source, "tocoo") and hasattr(source, "nnz")
 
 
-def canonical_data(matrix: Any, options: Options) -> Data | None:
+def canonical_data(matrix: Any, options: ReadOptions) -> Data | None:
     """Data straight from a matrix's arrays, unless an entry needs merging, dropping or blaming."""
     if matrix.ndim != 2 or matrix.dtype.kind not in "iufb":
         raise DataError(f"A matrix must be users × items of real numbers, not {matrix!r}.")
@@ -73,14 +72,14 @@ def canonical_data(matrix: Any, options: Options) -> Data | None:
     return Data.from_pairs(users, items, pairs.with_values(values), kind, scale)
 
 
-def entries_table(matrix: Any) -> Table:
+def entries_table(matrix: Any) -> InputTable:
     """A sparse matrix's stored entries, as rows of user, item and value."""
     entries = matrix.tocoo()
     table = columns_table([entries.row, entries.col, entries.data], ["user", "item", "value"])
 
-    def batches(request: Request) -> Iterator[Batch]:
+    def batches(request: Projection) -> Iterator[Chunk]:
         for columns, _ in table.batches(request):
-            yield Batch(columns, partial(_entry, columns[0], columns[1]))
+            yield Chunk(columns, partial(_entry, columns[0], columns[1]))
 
     return replace(table, label=_LABEL, batches=batches)
 
@@ -89,12 +88,12 @@ def _entry(users: pl.Series, items: pl.Series, row: int) -> str:
     return f"The matrix at [{users[int(row)]}, {items[int(row)]}]"
 
 
-def long_table(wide: Table, finder: Finder) -> Table:
+def long_table(wide: InputTable, matcher: ColumnMatcher) -> InputTable:
     """A grid's filled cells, as rows of user, item and value."""
-    options = finder.options
-    batches = filled_batches(wide, Request(range(len(wide.names))))
+    options = matcher.options
+    batches = filled_batches(wide, Projection(range(len(wide.names))))
     first = next(batches)
-    user_column = _user_column(wide, first, finder)
+    user_column = _user_column(wide, first, matcher)
     item_columns = [at for at in range(len(wide.names)) if at != user_column]
     if not item_columns:
         raise DataError(f"There is no column of an item in {wide.label}.")
@@ -102,7 +101,7 @@ def long_table(wide: Table, finder: Finder) -> Table:
     items = _item_ids(names, wide)
     marks = wide.marks if options.decimal or options.kind == "events" else Marks(thousands="")
 
-    def long_batches(request: Request) -> Iterator[Batch]:
+    def long_batches(request: Projection) -> Iterator[Chunk]:
         done = 0
         for columns, place in chain([first], batches):
             height = len(columns[0])
@@ -115,22 +114,22 @@ def long_table(wide: Table, finder: Finder) -> Table:
             filled = np.flatnonzero(~np.isnan(values))
             filled = filled[np.argsort(filled % height, kind="stable")]
             rows = users[filled % height], items[filled // height], pl.Series(values[filled])
-            yield Batch(dict(enumerate(rows)), partial(_cell, place, names, filled, height))
+            yield Chunk(dict(enumerate(rows)), partial(_cell, place, names, filled, height))
 
     return replace(wide, names=["user", "item", "value"], named=True, batches=long_batches)
 
 
-def _user_column(wide: Table, first: Batch, finder: Finder) -> int | None:
+def _user_column(wide: InputTable, first: Chunk, matcher: ColumnMatcher) -> int | None:
     """The column of users' ids. Without one, rows are numbered."""
-    if finder.options.user is not None:
-        return chosen(wide, "user", finder.options.user) if finder.options.user != "" else None
+    if matcher.options.user is not None:
+        return chosen(wide, "user", matcher.options.user) if matcher.options.user != "" else None
     name = wide.names[0]
     if wide.named and (
-        key(name) in _CORNERS or "user" in finder.roles_in(re.split(r"[/\\]", name))
+        key(name) in _CORNERS or "user" in matcher.roles_in(re.split(r"[/\\]", name))
     ):
         return 0
     cells = first.columns[0].head(1000)
-    texts = trimmed(cells, "?", str(finder.options.missing))
+    texts = trimmed(cells, "?", str(matcher.options.missing))
     if not cells.dtype.is_numeric() and not all(map(is_number, texts.drop_nulls())):
         return 0
     if wide.from_file or name != "0":
@@ -141,7 +140,7 @@ def _user_column(wide: Table, first: Batch, finder: Finder) -> int | None:
     return None
 
 
-def _item_ids(names: list[str], wide: Table) -> pl.Series:
+def _item_ids(names: list[str], wide: InputTable) -> pl.Series:
     items = pl.Series(names, dtype=pl.String).replace("", None)
     if len(twice := items.filter(items.is_duplicated()).drop_nulls()):
         raise DataError(f"Two columns of {wide.label} are named {quoted(twice[0])}.")

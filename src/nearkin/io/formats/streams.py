@@ -12,7 +12,7 @@ import numpy as np
 from nearkin import progress
 from nearkin.data import limits
 from nearkin.errors import DataError, FileError, TooLargeError
-from nearkin.io.tables import option
+from nearkin.io.options import option
 
 CHUNK_BYTES = 4 << 20  # At most `limits.LINE_BYTES`, so a line within one chunk is short enough.
 

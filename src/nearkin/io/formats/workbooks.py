@@ -11,14 +11,15 @@ import polars as pl
 
 from nearkin.data import limits
 from nearkin.errors import FileError, TooLargeError, unknown
-from nearkin.io.columns import Finder
+from nearkin.io.columns import ColumnMatcher
 from nearkin.io.headers import HEAD_ROWS, data_rows, find_head, marks_of
-from nearkin.io.tables import Batch, Marks, Request, Table, listed, no_rows, option, quoted
+from nearkin.io.options import option
+from nearkin.io.tables import Chunk, InputTable, Marks, Projection, listed, no_rows, quoted
 
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,8})"')
 
 
-def workbook_table(content: bytes, finder: Finder, label: str) -> Table:
+def workbook_table(content: bytes, matcher: ColumnMatcher, label: str) -> InputTable:
     """The chosen sheet, or else the first with the usual names, or else the first with rows."""
     import fastexcel
 
@@ -26,7 +27,7 @@ def workbook_table(content: bytes, finder: Finder, label: str) -> Table:
         if content.startswith(b"PK"):
             _check_size(content, label)
         book = fastexcel.read_excel(content)
-        wanted = finder.options.sheet
+        wanted = matcher.options.sheet
         if wanted is not None and wanted not in book.sheet_names:
             raise unknown("sheet", wanted, book.sheet_names)
         tables = {}
@@ -35,8 +36,8 @@ def workbook_table(content: bytes, finder: Finder, label: str) -> Table:
             if cells.is_empty():
                 continue
             place = f"{label}, sheet {quoted(name)}" if len(book.sheet_names) > 1 else label
-            tables[name] = _sheet_table(cells, finder, place)
-            if len(finder.roles_in(tables[name].names) & _needed(finder)) > 1:
+            tables[name] = _sheet_table(cells, matcher, place)
+            if len(matcher.roles_in(tables[name].names) & _needed(matcher)) > 1:
                 break
         else:
             if not tables:
@@ -55,8 +56,8 @@ def workbook_table(content: bytes, finder: Finder, label: str) -> Table:
     return tables[name]
 
 
-def _needed(finder: Finder) -> set[str]:
-    return {"item", "title", "categories"} if finder.purpose == "catalog" else {"user", "item"}
+def _needed(matcher: ColumnMatcher) -> set[str]:
+    return {"item", "title", "categories"} if matcher.purpose == "catalog" else {"user", "item"}
 
 
 def _check_size(content: bytes, label: str) -> None:
@@ -85,22 +86,22 @@ def too_large(label: str) -> TooLargeError:
     )
 
 
-def _sheet_table(cells: pl.DataFrame, finder: Finder, label: str) -> Table:
+def _sheet_table(cells: pl.DataFrame, matcher: ColumnMatcher, label: str) -> InputTable:
     blank_above = int(cells.select(pl.any_horizontal(pl.all().is_not_null()).arg_max()).item() or 0)
     top = cells.slice(blank_above, HEAD_ROWS).rows()
     rows = [[(cell or "").strip() for cell in row] for row in top]
-    head = find_head(rows, finder, label)
+    head = find_head(rows, matcher, label)
     start = blank_above + head.start
 
     def place(row: int) -> str:
         return f"{label}, row {start + row + 1:,}"
 
-    def batches(request: Request) -> Iterator[Batch]:
-        totals = finder.purpose == "interactions"
+    def batches(request: Projection) -> Iterator[Chunk]:
+        totals = matcher.purpose == "interactions"
         yield data_rows(cells.slice(start), request.columns, place, table, totals)
 
     # Cells that hold numbers come with a decimal point, whatever the workbook shows.
-    marks = marks_of([], finder.options)
+    marks = marks_of([], matcher.options)
     marks = Marks(marks.decimal + ".", marks.thousands.replace(".", ""))
-    table = Table(label, head.names, batches, head.named, True, marks, head.remarks)
+    table = InputTable(label, head.names, batches, head.named, True, marks, head.remarks)
     return table
