@@ -205,7 +205,7 @@ def test_a_catalog_comes_before_descriptions(saved):
     catalog = nk.read(orders, items=saved("id,name,in stock\nx,Mug,no\nz,Pot,3\n")).catalog
     assert catalog.frame.rows() == [
         ("x", "Mug", ["Home"], False),
-        ("y", "PAN", ["Home"], True),
+        ("y", "PAN", ["Home"], None),
         ("z", "Pot", [], True),
     ]
 

@@ -48,17 +48,12 @@ def open_source(
 
 
 def _with_catalog(model: "Model", reading: Reading) -> "Model":
-    """The same fit, with this catalog's rows. What was unavailable stays so."""
+    """The same fit, with this catalog's rows."""
     if reading.items is None:
         return model
-    import polars as pl
-
     from nearkin.io.reading import read_catalog
     from nearkin.models import Corpus
 
-    changes = read_catalog(reading.items, encoding=reading.encoding).frame.with_columns(
-        available=pl.when(~pl.col("available")).then(False),
-        categories=pl.when(pl.col("categories").list.len() > 0).then("categories"),
-    )
+    changes = read_catalog(reading.items, encoding=reading.encoding)
     data = model.data.with_catalog(model.catalog.updated(changes))
     return model.pinned().fit(Corpus(data, model.threads, model.corpus.derived))

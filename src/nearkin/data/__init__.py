@@ -6,10 +6,11 @@ from typing import Any
 from nearkin.data.catalog import Catalog
 from nearkin.data.dataset import Data, Kind, Scale
 from nearkin.data.ids import Id, Ids, id_text
+from nearkin.data.items import Items
 from nearkin.data.log import Log
 from nearkin.data.report import Report
 
-__all__ = ["Catalog", "Data", "Id", "Ids", "Kind", "Log", "Report", "Scale", "id_text"]
+__all__ = ["Catalog", "Data", "Id", "Ids", "Items", "Kind", "Log", "Report", "Scale", "id_text"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,17 +1,22 @@
-"""What is known about items: titles, categories and availability."""
+"""What is known about items: titles, categories, availability and attributes."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from nearkin.data.ids import Codes, Ids, id_texts
+from nearkin.data import limits
+from nearkin.data.ids import Codes, Ids, id_spelling, id_texts
+from nearkin.errors import DataError, TooLargeError
 
+AttributeKind = Literal["number", "date", "text"]
 Mask = NDArray[np.bool_]
 Derived = TypeVar("Derived")
+_REMEMBERED = 64
 
 SCHEMA = pl.Schema(
     {
@@ -21,36 +26,141 @@ SCHEMA = pl.Schema(
         "available": pl.Boolean(),
     }
 )
-_REMEMBERED = 64
+_DATE = pl.Datetime("us", "UTC")
+_KINDS: dict[pl.DataType, AttributeKind] = {
+    pl.Float64(): "number",
+    _DATE: "date",
+    pl.String(): "text",
+}
+_STOCK = re.compile(
+    r"(variant|units|qty|quantity)?(in)?(stock|inventory|onhand)(qty|quantity|level|count)?"
+)
+
+
+def is_stock(name: str) -> bool:
+    """Whether an attribute of this name counts the units in stock."""
+    return _STOCK.fullmatch(re.sub(r"[\W_]", "", name.lower())) is not None
 
 
 class Catalog:
-    """One row for each described item, which need not have any interaction. It never changes."""
+    """One row for each described item, which need not have any interaction. It never changes.
+
+    `available` is null where nothing was stated, and such an item may be listed. Any column
+    beyond item, title, categories and available is an attribute: numbers, dates or text.
+    """
 
     def __init__(self, frame: pl.DataFrame | None = None) -> None:
-        """`frame` has an `item` column, and any of `title`, `categories` and `available`."""
-        if frame is None:
-            frame = pl.DataFrame(schema=SCHEMA)
-        elif frame.schema != SCHEMA or frame["available"].has_nulls():
-            frame = _completed(_tidied(frame))
-        self.frame = frame
+        """`frame` has an `item` column. Of two rows for one item, the later one's cells win."""
+        blank = pl.DataFrame(schema=SCHEMA)
+        self.columns = blank.to_dict()  # An update shares those that it leaves alone.
         self._derived: dict[tuple[str, int], tuple[Ids, Any]] = {}
+        if frame is not None:
+            whole = pl.concat([blank, _tidied(frame)], how="diagonal").rechunk()
+            self.columns = {column.name: _completed(column) for column in whole}
+
+    @classmethod
+    def of_columns(cls, columns: dict[str, pl.Series]) -> "Catalog":
+        """From another catalog's columns, as they are."""
+        catalog = cls()
+        catalog.columns = columns
+        return catalog
 
     def __len__(self) -> int:
-        return len(self.frame)
+        return len(self.columns["item"])
 
     def __repr__(self) -> str:
         return f"Catalog({len(self):,} items)"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Catalog, (self.frame,)
+        return Catalog.of_columns, (self.columns,)
 
-    def updated(self, changes: pl.DataFrame) -> "Catalog":
-        """A catalog with these rows added or changed. A null or absent cell changes nothing."""
-        changes = _tidied(changes)
-        known = self.frame.update(changes, on="item")
-        added = changes.filter(~pl.col("item").is_in(self.frame["item"].implode()))
-        return Catalog(_completed(pl.concat([known, added])))
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        return pl.DataFrame(self.columns)
+
+    @cached_property
+    def attributes(self) -> dict[str, AttributeKind]:
+        """Each attribute's name and kind."""
+        return {n: _KINDS[column.dtype] for n, column in self.columns.items() if n not in SCHEMA}
+
+    @cached_property
+    def categories(self) -> list[str]:
+        """All category names, sorted."""
+        return self.columns["categories"].explode().drop_nulls().unique().sort().to_list()
+
+    def updated(self, changes: "pl.DataFrame | Catalog") -> "Catalog":
+        """A catalog with these rows changed, or added at the end; this one if nothing differs.
+
+        A null or absent cell changes nothing. In a frame, empty text or an empty list clears one.
+        """
+        if isinstance(changes, Catalog):
+            names = pl.col("categories")
+            changes = changes.frame.with_columns(pl.when(names.list.len() > 0).then(names))
+        else:
+            changes = _tidied(changes)
+        rows, added = self._places(changes["item"])
+        columns = dict(self.columns)
+        for name in changes.columns:
+            if name not in columns and changes[name].null_count() < len(changes):
+                columns[name] = changes[name].clear(len(self))
+        _check_width(len(columns))
+        if len(added):
+            for name, column in columns.items():
+                more = added if name == "item" else _completed(column.clear(len(added)))
+                columns[name] = pl.concat([column, more], rechunk=True)
+        for name in columns.keys() & set(changes.columns) - {"item"}:
+            stated = changes[name].is_not_null()
+            cells = _completed(_conformed(changes[name], columns[name].dtype, changes["item"]))
+            columns[name] = _with_cells(columns[name], rows.filter(stated), cells.filter(stated))
+        if all(column is self.columns.get(name) for name, column in columns.items()):
+            return self
+        catalog = Catalog.of_columns(columns)
+        if "_rows" in self.__dict__:
+            places = dict(zip(added, range(len(self), len(catalog)), strict=True))
+            catalog._rows = self._rows | places if places else self._rows
+        return catalog
+
+    def _places(self, items: pl.Series) -> tuple[pl.Series, pl.Series]:
+        """The row that each of these distinct items has or will have, and the new ones."""
+        found = self.columns["item"].is_in(items.implode()).arg_true()
+        known = self.columns["item"].gather(found)
+        added = items.filter(~items.is_in(known.implode()))
+        rows = np.concatenate([found.to_numpy(), np.arange(len(added)) + len(self)])
+        return items.replace_strict(pl.concat([known, added]), pl.Series(rows)), added
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return dict(zip(self.columns["item"].to_list(), range(len(self)), strict=True))
+
+    def row(self, id: object) -> int:
+        """The item's position, or -1 if it is not described."""
+        return self._rows.get(id_spelling(id), -1)
+
+    def title(self, id: object) -> str | None:
+        """One item's title."""
+        row = self.row(id)
+        return None if row < 0 else self.columns["title"][row]
+
+    def entries(self, ids: Iterable[Any]) -> list[dict[str, Any]]:
+        """The rows of those items that are described, without the attributes that they lack."""
+        rows = (self.frame.row(row, named=True) for row in map(self.row, ids) if row >= 0)
+        return [{n: v for n, v in row.items() if n in SCHEMA or v is not None} for row in rows]
+
+    def search(self, text: str, n: int = 10) -> pl.DataFrame:
+        """The rows whose id is `text` or whose title has all its words, the closest first."""
+        wanted = _folded(pl.Series([text], dtype=pl.String))[0]
+        title, is_id = pl.col("folded"), pl.col("item") == text.strip()
+        words = [title.str.contains(word, literal=True) for word in set(wanted.split()[:32])]
+        found = self._searchable.filter(is_id | pl.all_horizontal(True, *words))
+        if words:
+            whole = title.str.contains(wanted, literal=True)
+            closeness = [~is_id, title != wanted, ~title.str.starts_with(wanted), ~whole]
+            found = found.sort(*closeness, title.str.len_chars(), "folded", "item")
+        return found.head(n).drop("folded")
+
+    @cached_property
+    def _searchable(self) -> pl.DataFrame:
+        return self.frame.with_columns(folded=_folded(self.frame["title"]).fill_null(""))
 
     def titles(self, items: Ids) -> pl.Series:
         """The title of each of `items`, by code; null where there is none."""
@@ -75,40 +185,8 @@ class Catalog:
     def available(self, items: Ids) -> Mask:
         """Which of `items` may be listed. Those that the catalog lacks may."""
         return ~self._remembered(
-            "out", items, lambda: self._marked(items, ~self.frame["available"])
+            "out", items, lambda: self._marked(items, ~self.frame["available"].fill_null(True))
         )
-
-    @cached_property
-    def categories(self) -> list[str]:
-        """All category names, sorted."""
-        return self.frame["categories"].explode().drop_nulls().unique().sort().to_list()
-
-    def title(self, id: object) -> str | None:
-        """One item's title."""
-        items, titles = self._own_titles
-        code = items.code(id)
-        return None if code < 0 else titles[code]
-
-    def search(self, text: str, n: int = 10) -> pl.DataFrame:
-        """The rows whose id is `text` or whose title has all its words, the closest first."""
-        wanted = _folded(pl.Series([text], dtype=pl.String))[0]
-        title, is_id = pl.col("folded"), pl.col("item") == text.strip()
-        words = [title.str.contains(word, literal=True) for word in set(wanted.split()[:32])]
-        found = self._searchable.filter(is_id | pl.all_horizontal(True, *words))
-        if words:
-            whole = title.str.contains(wanted, literal=True)
-            closeness = [~is_id, title != wanted, ~title.str.starts_with(wanted), ~whole]
-            found = found.sort(*closeness, title.str.len_chars(), "folded", "item")
-        return found.head(n).drop("folded")
-
-    @cached_property
-    def _searchable(self) -> pl.DataFrame:
-        return self.frame.with_columns(folded=_folded(self.frame["title"]).fill_null(""))
-
-    @cached_property
-    def _own_titles(self) -> tuple[Ids, pl.Series]:
-        items, codes = Ids.encode(self.frame["item"])
-        return items, self.frame["title"].gather(np.argsort(codes))
 
     def _codes(self, items: Ids) -> Codes:
         return self._remembered("codes", items, lambda: items.codes(self.frame["item"]))
@@ -135,28 +213,84 @@ def _folded(texts: pl.Series) -> pl.Series:
     return plain.str.to_lowercase().str.strip_chars()
 
 
+def as_floats(column: pl.Series) -> NDArray[np.float64]:
+    """An attribute's numbers, or its dates in Unix seconds, with NaN for null."""
+    if column.dtype == _DATE:
+        return np.asarray(column.to_physical().to_numpy() / 1e6)
+    return column.to_numpy()
+
+
+def _check_width(columns: int) -> None:
+    if columns - len(SCHEMA) > limits.ATTRIBUTES:
+        raise TooLargeError(f"A catalog can have at most {limits.ATTRIBUTES:,} attributes.")
+
+
 def _tidied(frame: pl.DataFrame) -> pl.DataFrame:
-    """The catalog's columns and types, with null for what is not given. Later rows win."""
-    frame = frame.with_columns(pl.lit(None).alias(name) for name in SCHEMA if name not in frame)
-    names = pl.col("categories")
-    if frame["categories"].dtype.is_nested():
-        names = names.cast(pl.List(pl.String)).list.join("|")
-    names = names.cast(pl.String).str.replace_all(r"\s*\|[\s|]*", "|")
-    names = names.str.replace_all(r"^[\s|]+|[\s|]+$", "")
-    frame = frame.select(
-        item=id_texts(frame["item"]),
-        title=pl.col("title").cast(pl.String).str.strip_chars(),
-        categories=pl.when(names == "").then([]).otherwise(names.str.split("|")),
-        available=pl.col("available").cast(pl.Boolean),
-    ).drop_nulls("item")
+    """The given columns in the catalog's types, with null for what is not stated."""
+    if "item" not in frame.columns:
+        raise DataError("A catalog needs a column 'item'.")
+    _check_width(len({*frame.columns, *SCHEMA}))
+    columns = {column.name: _typed(column) for column in frame}
+    for name, column in list(columns.items()):
+        if column.dtype == pl.Float64 and is_stock(name):
+            stated = columns.get("available")
+            columns["available"] = column > 0 if stated is None else stated.fill_null(column > 0)
+    frame = pl.DataFrame(columns).drop_nulls("item")
     if frame["item"].n_unique() < len(frame):
         frame = frame.group_by("item", maintain_order=True).agg(pl.all().drop_nulls().last())
-    return frame.cast(SCHEMA)
+    return frame
 
 
-def _completed(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(
-        pl.col("title").replace("", None),
-        pl.col("categories").fill_null([]),
-        pl.col("available").fill_null(True),
-    )
+def _typed(cells: pl.Series) -> pl.Series:
+    name = cells.name
+    if name == "item":
+        return id_texts(cells)
+    if name == "available":
+        return cells.cast(pl.Boolean)
+    if name not in SCHEMA and cells.dtype.is_numeric():
+        cells = cells.cast(pl.Float64)
+        return cells.set(~cells.is_finite(), None)
+    if name not in SCHEMA and cells.dtype in (pl.Date, pl.Datetime):
+        return cells.dt.epoch("us").cast(_DATE)
+    if cells.dtype.is_nested():
+        cells = cells.cast(pl.List(pl.String)).list.join("|")
+    texts = cells.cast(pl.String).str.strip_chars()
+    if name != "categories":
+        return texts
+    names = pl.first().str.replace_all(r"\s*\|[\s|]*", "|").str.strip_chars("|")
+    lists = pl.when(names == "").then([]).otherwise(names.str.split("|"))
+    return texts.to_frame().select(lists.cast(SCHEMA[name])).to_series()
+
+
+def _completed(cells: pl.Series) -> pl.Series:
+    """Cells as a catalog holds them, where clearing and silence look the same."""
+    if cells.dtype == pl.String:
+        return cells.replace("", None)
+    return cells.fill_null([]) if cells.dtype == pl.List else cells
+
+
+def _conformed(cells: pl.Series, dtype: pl.DataType, items: pl.Series) -> pl.Series:
+    """An attribute's new cells in the type that it has. One stray cell must not change that."""
+    if cells.dtype == dtype:
+        return cells
+    if dtype == pl.String:
+        return cells.cast(pl.String).str.replace(r"\.0$|( 00:00:00)?\.0+\+00:00$", "")
+    fitted = cells.clear(len(cells)).cast(dtype)
+    if dtype == pl.Float64 and cells.dtype == pl.String:
+        fitted = _typed(cells.cast(pl.Float64, strict=False))
+    unfit = (fitted.is_null() & (cells.cast(pl.String) != "")).arg_true()
+    if len(unfit):
+        raise DataError(
+            f"The attribute {cells.name!r} holds {_KINDS[dtype]}s, but item {items[unfit[0]]!r} "
+            f"has {str(cells[unfit[0]])[:40]!r}. Correct it, or give it under another name."
+        )
+    return fitted
+
+
+def _with_cells(column: pl.Series, rows: pl.Series, cells: pl.Series) -> pl.Series:
+    """The column with these cells in these rows: the very same object if it has them already."""
+    if not len(rows) or column.gather(rows).equals(cells):
+        return column
+    sources = np.arange(len(column), dtype=np.uint32)
+    sources[rows.to_numpy()] = np.arange(len(cells)) + len(column)
+    return pl.concat([column, cells], rechunk=True).gather(sources)

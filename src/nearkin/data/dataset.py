@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,25 +10,40 @@ from numpy.typing import NDArray
 
 from nearkin.data import packing
 from nearkin.data.catalog import Catalog
-from nearkin.data.ids import Ids, ranks_of, used
-from nearkin.data.log import ROW_FIELDS, Log
-from nearkin.data.report import NO_USER, NOTHING_LEFT, Report
+from nearkin.data.events import DISLIKE, NAMES, PURCHASE
+from nearkin.data.evidence import Evidence, goal_of, of_type, pairs_of, types_in
+from nearkin.data.ids import Id, Ids, ranks_of, used
+from nearkin.data.log import ROW_FIELDS, Log, datetimes
+from nearkin.data.report import NO_USER, NOTHING_LEFT, TAKEN_BACK, Report
 from nearkin.errors import DataError
-from nearkin.io.values.times import datetimes, without_gaps
 from nearkin.kernels import threads
 from nearkin.kernels.pairs import merged
 from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse, fixed, offsets
 from nearkin.text import counted, html_table
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
 Kind = Literal["ratings", "events"]
 Scale = tuple[float, float]
 
 
+class Matrix(NamedTuple):
+    """Data as a SciPy matrix, with the id of each row and of each column."""
+
+    matrix: "csr_matrix"
+    users: list[Id]
+    items: list[Id]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Data:
-    """One entry for each (user, item) pair. Nothing here changes once it is made."""
+    """One entry for each (user, item) pair. Nothing here changes once it is made.
 
-    users: Ids  # Only users and items that have a pair.
+    Where events have types, the pairs are those of the goal, and a user or an item may have none.
+    """
+
+    users: Ids  # Only users and items that have a pair, of any type.
     items: Ids
     pairs: Sparse  # Users × items, indices ascending. Values are ratings; events have none.
     kind: Kind
@@ -40,15 +55,28 @@ class Data:
     # Where each pair is just one row, the rows' positions stand in for the log, and where those
     # are in order, nothing needs to.
     _origin: Log | Codes | None = None
+    goal: str = NAMES[PURCHASE]  # The strongest type of event.
+    weaker: dict[str, Evidence] = field(default_factory=dict)  # By type; values count events.
+    disliked: Sparse | None = None  # Users × items.
 
     @classmethod
     def from_log(
-        cls, log: Log, kind: Kind, scale: Scale | None = None, catalog: Catalog | None = None
+        cls,
+        log: Log,
+        kind: Kind,
+        scale: Scale | None = None,
+        catalog: Catalog | None = None,
+        goal: str | None = None,
     ) -> "Data":
         """Merge repeated pairs: the latest rating wins, and events add up, net of returns."""
+        log = log.dated()
+        if log.event is not None:
+            if kind == "events" and (log.event != PURCHASE).any():
+                return cls._from_typed(log, goal or goal_of(log), catalog)
+            log = replace(log, event=None)
         users, items, events = log.users, log.items, kind == "events"
         value = None if log.value is None else fixed(log.value, np.float64)
-        time = None if log.time is None else without_gaps(fixed(log.time, np.float64))
+        time = None if log.time is None else fixed(log.time, np.float64)
         if not events and value is None and len(log):
             raise DataError("These data have no ratings.")
         lengths, keys, totals, rows_used, rows_with_user = merged(
@@ -62,7 +90,8 @@ class Data:
         skipped = {NO_USER: len(log) - rows_with_user, NOTHING_LEFT: rows_with_user - rows_used}
         report = Report(len(keys), rows_used - len(keys), {r: n for r, n in skipped.items() if n})
         quantities = totals if events and (value is not None or report.rows_merged) else None
-        origin: Log | Codes | None = log if len(keys) < len(log) or log.basket is not None else None
+        says_more = len(keys) < len(log) or log.basket is not None or log.undated is not None
+        origin: Log | Codes | None = log if says_more else None
 
         # Each array is let go as soon as it is spent, which keeps a large read's peak low.
         del log, totals
@@ -78,6 +107,42 @@ class Data:
         pairs = Sparse(offsets(lengths), indices, ONES if value is None or events else value)
         data = cls.from_pairs(users, items, pairs, kind, scale, quantities, time, catalog, report)
         return replace(data, _origin=origin)
+
+    @classmethod
+    def _from_typed(cls, log: Log, goal: str, catalog: Catalog | None) -> "Data":
+        found, rows_used = {}, 0
+        for name in (goal, *types_in(log, goal)):
+            rows = of_type(log, name)
+            pairs, latest, count = pairs_of(rows)
+            if count or name == goal:
+                found[name] = Evidence(pairs, None if rows.time is None else rows.time[latest])
+                rows_used += count
+        users = np.any([each.pairs.lengths > 0 for each in found.values()], axis=0)
+        items = np.any(
+            [used(each.pairs.indices, len(log.items)) for each in found.values()], axis=0
+        )
+        for name, ((indptr, indices, values), times, _) in found.items():
+            pairs = Sparse(indptr[np.append(users, True)], ranks_of(items)[indices], values)
+            found[name] = Evidence(pairs, times)
+        kept = sum(len(each.pairs.indices) for each in found.values())
+        guests = int(np.count_nonzero(log.user < 0))
+        skipped = {NO_USER: guests, TAKEN_BACK: len(log) - guests - rows_used}
+        goals, dislikes = found.pop(goal), found.pop(NAMES[DISLIKE], None)
+        return cls(
+            log.users.where(users),
+            log.items.where(items),
+            goals.pairs.with_values(ONES),
+            "events",
+            None,
+            goals.pairs.values,
+            goals.times,
+            Catalog() if catalog is None else catalog,
+            Report(kept, rows_used - kept, {reason: n for reason, n in skipped.items() if n}),
+            log,
+            goal,
+            found,
+            dislikes and dislikes.pairs.with_values(ONES),
+        )
 
     @classmethod
     def from_pairs(
@@ -126,9 +191,14 @@ class Data:
         pair_of_row[self._origin] = np.arange(len(self), dtype=np.int32)
         return self._pair_rows().select(pair_of_row)
 
+    @cached_property
+    def goal_log(self) -> Log:
+        """The log's rows of the goal, guests' too, with returns and refunds as negative values."""
+        return of_type(self.log, self.goal)
+
     @property
     def log_is_pairs(self) -> bool:
-        """Whether the log says no more than the pairs do: no repeats, returns or baskets."""
+        """Whether the log says no more than the pairs do: no repeats, baskets or types."""
         return not isinstance(self._origin, Log)
 
     def _pair_rows(self) -> Log:
@@ -136,23 +206,23 @@ class Data:
         user = self.pairs.row_of_entries()
         return Log(self.users, self.items, user, self.pairs.indices, value, self.times)
 
-    def pair_of_rows(self) -> NDArray[np.intp]:
-        """For each row of the log, the position of its pair, or -1 if it has none."""
-        log = self.log
+    def pair_of_rows(self, log: Log | None = None) -> NDArray[np.intp]:
+        """For each row of a log, by default their own, the position of its pair, or else -1."""
+        log = self.log if log is None else log
         users = np.append(self.users.codes(log.users.series), -1)[log.user]
         items = self.items.codes(log.items.series)[log.item]
         return self.pairs.positions(self.n_items, users, items)
 
     def select(self, mask: NDArray[Any]) -> "Data":
         """The data that the marked rows of the log give."""
-        return Data.from_log(self.log.select(mask), self.kind, self.scale, self.catalog)
+        return Data.from_log(self.log.select(mask), self.kind, self.scale, self.catalog, self.goal)
 
     def until(self, time: float) -> "Data":
         """The data as they stood at a time, given that they have times. Row order may be lost."""
         assert self.times is not None
         if not self.log_is_pairs:
             assert self.log.time is not None
-            return self.select(~(self.log.time > time))
+            return self.select(self.log.time <= time)
         kept = self.times <= time
         quantities = None if self.quantities is None else self.quantities[kept]
         pairs, times = self.pairs.where(kept), self.times[kept]
@@ -168,16 +238,26 @@ class Data:
         """One row for each pair: user, item, value, and time where there is one."""
         return self._pair_rows().to_frame()
 
+    def to_sparse(self) -> Matrix:
+        """A copy of the pairs as users × items, with the values of `to_frame`."""
+        from scipy.sparse import csr_matrix
+
+        values = self.pairs.filled if self.quantities is None else self.quantities
+        parts = values, self.pairs.indices, self.pairs.indptr
+        matrix = csr_matrix(parts, (self.n_users, self.n_items), copy=True)
+        return Matrix(matrix, self.users.series.to_list(), self.items.series.to_list())
+
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """A JSON object and flat arrays, which `from_arrays` turns back into these data.
 
-        The object holds `kind`, `scale`, `report` and `integer_ids`, which lists the id sets that
-        are given back as integers. The arrays, of which those in brackets may be absent:
+        The object holds `kind`, `scale`, `goal`, `report` and `integer_ids`, which lists the id
+        sets that are given back as integers. The arrays, of which those in brackets may be absent:
 
         - `users.*`, `items.*`: ids, as `packing.pack_ids` lays them out.
         - `indptr` int64, `indices` int32, [`ratings`], [`quantities`], [`times`] float64: pairs.
         - [`rows`] int32: each pair's position in the log, where each pair is one row of it.
-        - [`log.user`, `log.item`, `log.value`, `log.time`, `log.basket`]: any other log. Its codes
+        - [`TYPE.indptr`, `TYPE.indices`, `TYPE.values`, `TYPE.times`]: weaker types, and dislike.
+        - [`log.NAME`], for the names in `ROW_FIELDS`: any other log. Its codes
           refer to [`log.users.*`] and [`log.items.*`], or else to the data's own ids.
           With neither `rows` nor a log, the log is the pairs in their order.
         - [`catalog.*`]: as `packing.pack_catalog` lays it out.
@@ -191,6 +271,12 @@ class Data:
             "times": self.times,
             **packing.pack_catalog(self.catalog),
         }
+        others = dict(self.weaker)
+        if self.disliked is not None:
+            others[NAMES[DISLIKE]] = Evidence(self.disliked, None)
+        for name, (pairs, times, _) in others.items():
+            arrays |= {f"{name}.{part}": array for part, array in pairs._asdict().items()}
+            arrays[f"{name}.times"] = times
         if isinstance(log := self._origin, Log):
             arrays |= {f"log.{name}": rows for name, rows in log.columns().items()}
             for name, ids in (("users", log.users), ("items", log.items)):
@@ -203,6 +289,7 @@ class Data:
         meta = {
             "kind": self.kind,
             "scale": self.scale and list(self.scale),
+            "goal": self.goal,
             "report": asdict(self.report),
             "integer_ids": [name for name, ids in id_sets.items() if ids.integer],
         }
@@ -221,7 +308,16 @@ class Data:
         origin: Log | Codes | None = arrays.get("rows")
         if "log.item" in arrays:
             columns = {n: arrays[f"log.{n}"] for n in ROW_FIELDS if f"log.{n}" in arrays}
-            origin = Log(ids("log.users"), ids("log.items"), baskets=None, **columns)
+            origin = Log(ids("log.users"), ids("log.items"), baskets=None, **columns).dated()
+        others = {
+            name: Evidence(
+                Sparse.of(*(arrays[f"{name}.{part}"] for part in Sparse._fields)),
+                arrays.get(f"{name}.times"),
+            )
+            for name in NAMES
+            if f"{name}.indptr" in arrays
+        }
+        dislikes = others.pop(NAMES[DISLIKE], None)
         return cls(
             users,
             items,
@@ -233,12 +329,18 @@ class Data:
             packing.unpack_catalog(arrays),
             Report.from_dict(meta["report"]),
             origin,
+            meta.get("goal", NAMES[PURCHASE]),
+            others,
+            dislikes and dislikes.pairs,
         )
 
     def __repr__(self) -> str:
         what = counted(len(self), "rating" if self.kind == "ratings" else "pair")
         if self.scale:
             what += f" from {self.scale[0]:g} to {self.scale[1]:g}"
+        if self.weaker:
+            others = (f"{len(each.pairs.indices):,} {name}" for name, each in self.weaker.items())
+            what += f" of {self.goal} ({', '.join(others)})"
         return f"<Data: {what}, {counted(self.n_users, 'user')}, {counted(self.n_items, 'item')}>"
 
     def _repr_html_(self) -> str:

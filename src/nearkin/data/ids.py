@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from nearkin.data import limits
 from nearkin.errors import DataError, TooLargeError
-from nearkin.io.tables import Place, first_true
 from nearkin.kernels.numbering import Numbering
 from nearkin.kernels.sparse import fixed
 
@@ -34,7 +33,7 @@ _SPACES = (
 
 def id_text(id: object) -> str:
     """The one spelling of an id: 7, 7.0 and " 7 " are all "7". An absent id is an error."""
-    text = _spelled(id)
+    text = id_spelling(id)
     if not text:
         raise DataError("An id cannot be empty.")
     if len(text) > limits.ID_LENGTH:
@@ -49,7 +48,7 @@ def too_long(text: str, place: str = "") -> TooLargeError:
     )
 
 
-def _spelled(id: object) -> str:
+def id_spelling(id: object) -> str:
     """An id's text, which is empty for None and NaN."""
     if isinstance(id, str):
         if not id.isascii() and id.encode(errors="ignore").decode() != id:
@@ -97,31 +96,6 @@ def id_series(ids: Iterable[Any]) -> pl.Series:
         raise DataError(f"Ids of the type {ids.dtype} cannot be read as text.") from error
 
 
-def id_cells(cells: pl.Series, place: Place) -> pl.Series:
-    """`id_series` for a batch of a table, whose errors say where."""
-    try:
-        ids = id_series(cells)
-    except DataError as error:
-        raise DataError(f"{place(_first_fault(cells))}: {error}") from error
-    if ids.dtype == pl.String and (ids.str.len_bytes() > limits.ID_LENGTH).any():
-        texts = ids.str.strip_chars()
-        if (row := first_true(texts.str.len_chars() > limits.ID_LENGTH)) is not None:
-            raise too_long(texts[row], f"{place(row)}: ")
-    return ids
-
-
-def _first_fault(cells: pl.Series) -> int:
-    start, end = 0, len(cells)
-    while end - start > 1:
-        middle = (start + end) // 2
-        try:
-            id_series(cells[start:middle])
-            start = middle
-        except DataError:
-            end = middle
-    return start
-
-
 def _from_objects(ids: list[Any]) -> pl.Series:
     types = set(map(type, ids)) - {type(None)}
     try:
@@ -129,7 +103,7 @@ def _from_objects(ids: list[Any]) -> pl.Series:
             return pl.Series(ids, dtype=pl.String if str in types else pl.Int64)
     except (OverflowError, TypeError, UnicodeError):
         pass  # Huge integers and broken text are dealt with one by one.
-    texts = pl.Series([_spelled(id) or None for id in ids], dtype=pl.String)
+    texts = pl.Series([id_spelling(id) or None for id in ids], dtype=pl.String)
     if any(issubclass(kind, str) for kind in types):
         return texts
     for dtype in (pl.Int64, pl.Int128):
@@ -201,10 +175,10 @@ class Ids:
         """The id's number, or -1 if it is unknown."""
         kind = type(id)
         if kind is not str and kind is not int:
-            return self.code(_spelled(id))
+            return self.code(id_spelling(id))
         code = self._found.get(id)
         if code is None:
-            text = _spelled(id)
+            text = id_spelling(id)
             code = self._search(text)
             if code >= 0 and len(self._found) < 4 * _FEW and (kind is int or text == id):
                 self._found[id] = code

@@ -7,10 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from nearkin.data.catalog import Catalog
+from nearkin.data.catalog import Catalog, as_floats
 from nearkin.data.ids import Ids
+from nearkin.data.log import datetimes
 
 Arrays = dict[str, NDArray[Any]]
+
+_NOT_STATED = 2
 
 
 def pack_texts(name: str, texts: pl.Series) -> Arrays:
@@ -51,23 +54,42 @@ def unpack_ids(name: str, arrays: Mapping[str, NDArray[Any]], integer: bool) -> 
 def pack_catalog(catalog: Catalog) -> Arrays:
     """Nothing for an empty catalog. Else, under `catalog.`, an entry for each item in:
 
-    `item` and `title` (packed texts), `available` (uint8), and `categories` (packed texts, each
-    item's names joined by "|", which no name holds).
+    - `item`, `title` and `categories`: packed texts, with categories joined by "|".
+    - `available` uint8: 0, 1, or 2 for not stated.
+    - For the Nth name in the packed texts `attributes`, one of `N.numbers` (float64, NaN for
+      none), `N.dates` (the same, in Unix seconds) and `N` (packed texts).
     """
     if not len(frame := catalog.frame):
         return {}
-    return {
+    arrays = {
         **pack_texts("catalog.item", frame["item"]),
         **pack_texts("catalog.title", frame["title"]),
         **pack_texts("catalog.categories", frame["categories"].list.join("|")),
-        "catalog.available": frame["available"].cast(pl.UInt8).to_numpy(),
+        "catalog.available": frame["available"].cast(pl.UInt8).fill_null(_NOT_STATED).to_numpy(),
     }
+    if catalog.attributes:
+        arrays |= pack_texts("catalog.attributes", pl.Series(list(catalog.attributes)))
+    for at, (name, kind) in enumerate(catalog.attributes.items()):
+        if kind == "text":
+            arrays |= pack_texts(f"catalog.{at}", frame[name])
+        else:
+            arrays[f"catalog.{at}.{kind}s"] = as_floats(frame[name])
+    return arrays
 
 
 def unpack_catalog(arrays: Mapping[str, NDArray[Any]]) -> Catalog:
     if "catalog.available" not in arrays:
         return Catalog()
-    texts = {n: unpack_texts(f"catalog.{n}", arrays) for n in ("item", "title", "categories")}
-    frame = pl.DataFrame({**texts, "available": arrays["catalog.available"] > 0})
+    columns = {n: unpack_texts(f"catalog.{n}", arrays) for n in ("item", "title", "categories")}
+    available = pl.Series(arrays["catalog.available"]).replace(_NOT_STATED, None)
+    columns["available"] = available.cast(pl.Boolean)
+    described = "catalog.attributes.utf8" in arrays
+    for at, name in enumerate(unpack_texts("catalog.attributes", arrays) if described else ()):
+        if (numbers := arrays.get(f"catalog.{at}.numbers")) is not None:
+            columns[name] = pl.Series(np.array(numbers), nan_to_null=True)
+        elif (seconds := arrays.get(f"catalog.{at}.dates")) is not None:
+            columns[name] = datetimes(seconds)
+        else:
+            columns[name] = unpack_texts(f"catalog.{at}", arrays)
     names = pl.col("categories").replace("", None).str.split("|").fill_null([])
-    return Catalog(frame.with_columns(names))
+    return Catalog.of_columns(pl.DataFrame(columns).with_columns(names).to_dict())

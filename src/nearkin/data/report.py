@@ -13,6 +13,7 @@ NO_RATING = "no rating"
 NO_QUANTITY = "no quantity"
 TOTALS = "totals"
 NOTHING_LEFT = "nothing left after returns"
+TAKEN_BACK = "nothing left after removals and refunds"
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,9 @@ class Report:
     skipped: dict[str, int] = field(default_factory=dict)  # Rows by reason.
     columns: dict[str, str] = field(default_factory=dict)  # The column that was read for each role.
     remarks: tuple[str, ...] = ()  # Choices made in reading that a person should know of.
+    source: str = ""  # The file's name, without its folder.
+    header: tuple[str, ...] = ()  # All of its columns.
+    events: dict[str, str] = field(default_factory=dict)  # The type that each name was taken for.
 
     @property
     def rows_skipped(self) -> int:
@@ -51,7 +55,7 @@ class Report:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Report":
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""
-        return cls(**{**saved, "remarks": tuple(saved["remarks"])})
+        return cls(**{name: tuple(v) if isinstance(v, list) else v for name, v in saved.items()})
 
     def __str__(self) -> str:
         total = (

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.data.dataset import Data
-from nearkin.io.values.times import datetimes
+from nearkin.data.items import Items
+from nearkin.data.log import datetimes
 
 THIN = 5  # With fewer items than this, a user's list rests on little evidence.
 HEAD_SHARE = 0.1
@@ -63,9 +64,10 @@ class Summary:
         )
         span = None
         if times is not None and data.times is not None:
-            first, last = datetimes(np.array([np.nanmin(times), np.nanmax(times)]))
+            first, last = datetimes(np.array([times.min(), times.max()]))
             span = first, last
-        titles = data.catalog.titles(data.items)
+        items = Items(data.items, data.catalog)
+        titles = items.titles.head(data.n_items)
         best = np.argsort(-popularity, kind="stable")[:top].tolist()
         return cls(
             users=Spread.of(data.pairs.lengths),
@@ -75,6 +77,6 @@ class Summary:
             span=span,
             baskets=None if basket is None else int(np.count_nonzero(np.bincount(basket + 1)[1:])),
             titled=len(titles) - titles.null_count(),
-            unavailable=int((~data.catalog.available(data.items)).sum()),
+            unavailable=int((items.unavailable < data.n_items).sum()),
             top_items=[(str(data.items[at]), titles[at], int(popularity[at])) for at in best],
         )

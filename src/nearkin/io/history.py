@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -9,40 +10,89 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from nearkin.data import Id
-from nearkin.data.corpus import Corpus
+from nearkin.data import Data, Id, Ids, Items, Log
+from nearkin.data.events import DISLIKE, NAMES, PURCHASE, event_code
+from nearkin.data.evidence import Evidence, of_type, pairs_of, standing, types_in
 from nearkin.data.ids import id_series
-from nearkin.errors import DataError
-from nearkin.io.values.times import seconds
-from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse
+from nearkin.errors import DataError, unknown
+from nearkin.io.values.times import many_seconds
+from nearkin.kernels.sparse import ONES, Codes, Floats
 
 History = Mapping[Any, Any] | Iterable[Any]
 
 _ROWS = tuple, list, np.ndarray
 _NUMBERS = float, int, Real, Decimal
+_FIELDS = "item", "rating", "quantity", "value", "time", "event"
+_ONE_USER = Ids.range(1)
 
 
-class Lines(NamedTuple):
-    """A history's lines about known items, in order. A line with no time is the latest."""
+class Merged(NamedTuple):
+    """A history as one user's row of each type."""
 
-    items: Codes
-    values: Floats
-    times: Floats
+    goal: Evidence
+    weaker: dict[str, Evidence]
+    disliked: Codes
+
+
+@dataclass(frozen=True)
+class Lines:
+    """A history's lines about known items, oldest first. One with no time is at infinity."""
+
+    log: Log
     unknown: tuple[Id, ...]
+    goal: str
+    rated: bool
 
-    def merged(self, rated: bool) -> tuple[Sparse, Floats]:
-        """One row and its times: the latest rating wins, and purchases are net of returns."""
-        order = np.lexsort((self.times, self.items) if rated else self._returns_first())
-        items = self.items[order]
-        last = order[np.diff(items, append=-1) != 0]
-        if not rated and len(last):
-            starts = np.flatnonzero(np.diff(items, prepend=-1))
-            last = last[np.add.reduceat(self.values[order], starts) > 0]
-        values = self.values[last] if rated else ONES
-        return Sparse(np.array([0, len(last)]), self.items[last], values), self.times[last]
+    def __add__(self, later: "Lines") -> "Lines":
+        """Both histories as one. Among lines with no time, the second one's are the later."""
+        first, second = self.log.columns(), later.log.columns()
+        if "event" in first or "event" in second:
+            for part in first, second:
+                part.setdefault("event", np.full(len(part["item"]), NAMES.index(self.goal), "u1"))
+        columns: dict[str, Any] = {n: np.concatenate([first[n], second[n]]) for n in first}
+        log = _in_order(replace(self.log, **columns))
+        return replace(self, log=log, unknown=tuple(dict.fromkeys(self.unknown + later.unknown)))
 
-    def _returns_first(self) -> tuple[Any, ...]:
-        return self.times, self.values > 0, self.items
+    @property
+    def items(self) -> Codes:
+        return self.log.item
+
+    @property
+    def values(self) -> Floats:
+        assert self.log.value is not None
+        return self.log.value
+
+    @property
+    def times(self) -> Floats:
+        assert self.log.time is not None
+        return self.log.time
+
+    @property
+    def goal_log(self) -> Log:
+        """The lines of the goal, with returns and refunds as negative values."""
+        return of_type(self.log, self.goal)
+
+    def merged(self) -> Merged:
+        """The lines merged as the rows of data are."""
+        goal = self._evidence(self.goal)
+        if not self.rated:
+            goal = goal._replace(pairs=goal.pairs.with_values(ONES))
+        others = {name: self._evidence(name) for name in types_in(self.log, self.goal)}
+        dislikes = others.pop(NAMES[DISLIKE], None)
+        weaker = {name: found for name, found in others.items() if len(found.pairs.indices)}
+        return Merged(goal, weaker, dislikes.pairs.indices if dislikes else self.log.item[:0])
+
+    def _evidence(self, name: str) -> Evidence:
+        log = self.log
+        pairs, order, _ = pairs_of(of_type(log, name), self.rated)
+        if log.event is not None:
+            order = standing(log, name)[0][order].astype(np.int32)
+        return Evidence(pairs, self.times[order], order)
+
+
+def _in_order(log: Log) -> Log:
+    assert log.time is not None
+    return log.select(log.time.argsort(kind="stable"))
 
 
 def as_list(ids: Any) -> list[Any]:
@@ -56,7 +106,7 @@ def as_id_series(ids: Any) -> pl.Series:
 
 
 def entries_of(history: History) -> Iterable[Any]:
-    """A history's items, or its tuples of item, value and time."""
+    """A history's items, or its lines as tuples or dicts."""
     if isinstance(history, dict):
         return history.items()
     if hasattr(history, "columns"):
@@ -80,23 +130,61 @@ def _series_entries(series: Any) -> Iterable[Any]:
     return list(series.items())
 
 
-def read_history(corpus: Corpus, history: History) -> Lines:
-    """From {item: value}, a list of items, or a list of (item, value) or (item, value, time)."""
-    codes, values, times = [], [], []
-    unknown: dict[Any, None] = {}
-    for entry in entries_of(history):
-        fields = entry if isinstance(entry, _ROWS) else (entry,)
-        if not 1 <= len(fields) <= 3:
-            raise DataError(f"A history holds items or (item, rating, time), not {entry!r}.")
-        item, value, time = (*fields, None, None)[:3]
-        value = _value(corpus, item, value)
-        if (code := corpus.data.items.code(item)) < 0:
-            unknown[item] = None
-        else:
-            codes.append(code)
-            values.append(value)
-            times.append(math.inf if time is None else seconds(time))
-    return Lines(np.array(codes, np.int32), np.array(values), np.array(times), tuple(unknown))
+def read_history(
+    data: Data, history: History, items: Items | None = None, event: str | None = None
+) -> Lines:
+    """From {item: value}, or a list of items, of (item, value, time, event) or of dicts of those.
+
+    `items` knows the catalog's new items too. `event` is the type of lines that name none.
+    """
+    known = data.items if items is None else items
+    lines = [_fields(entry) for entry in entries_of(history)]
+    ids, values, times, events = zip(*lines, strict=True) if lines else ((), (), (), ())
+    codes = known.codes(ids)
+    log = Log(
+        _ONE_USER,
+        known,  # type: ignore[arg-type]  # Merging asks only for its length.
+        np.zeros(len(codes), np.int32),
+        codes,
+        np.array([_value(data, *line) for line in zip(ids, values, strict=True)], np.float64),
+        np.full(len(codes), np.inf),
+        event=_events(data, events, event),
+    )
+    if times.count(None) < len(times):
+        log = _in_order(replace(log, time=np.nan_to_num(many_seconds(times), nan=np.inf)))
+    strangers = dict.fromkeys(ids[at] for at in np.flatnonzero(codes < 0).tolist())
+    if strangers:
+        log = log.select(log.item >= 0)
+    return Lines(log, tuple(strangers), data.goal, data.kind == "ratings")
+
+
+def _fields(entry: Any) -> tuple[Any, ...]:
+    """A line's item, value, time and event."""
+    if isinstance(entry, _ROWS):
+        if not 1 <= len(entry) <= 4:
+            raise DataError(f"A history holds items or (item, value, time, event), not {entry!r}.")
+        return (*entry, None, None, None)[:4]
+    if not isinstance(entry, dict):
+        return entry, None, None, None
+    for name in entry.keys() - _FIELDS:
+        raise DataError(f"In the history: {unknown('field', name, _FIELDS)}")
+    values = [entry[name] for name in _FIELDS[1:4] if entry.get(name) is not None]
+    if entry.get("item") is None or len(values) > 1:
+        raise DataError(f"A history's line has an item and at most one value, unlike {entry!r}.")
+    return entry["item"], values[0] if values else None, entry.get("time"), entry.get("event")
+
+
+def _events(data: Data, names: tuple[Any, ...], default: str | None) -> Any:
+    """Each line's type, or None if all are plain ratings or purchases."""
+    named = names.count(None) < len(names)
+    if data.kind == "ratings" and named:
+        raise DataError("The history has types of event, but the data are ratings.")
+    if data.kind == "ratings" or not (named or default):
+        return None
+    goal = NAMES.index(data.goal)
+    codes = np.array([event_code(default or data.goal if n is None else n) for n in names], "u1")
+    codes[(codes > goal) & (codes <= PURCHASE)] = goal  # The data know of nothing stronger.
+    return codes
 
 
 def _is_finite(number: Any) -> bool:
@@ -106,13 +194,13 @@ def _is_finite(number: Any) -> bool:
         return False
 
 
-def _value(corpus: Corpus, item: Any, value: Any) -> float:
-    lowest, highest = corpus.scale
+def _value(data: Data, item: Any, value: Any) -> float:
+    lowest, highest = data.scale or (1.0, 1.0)
     if value is None:
         return highest
     if not isinstance(value, _NUMBERS) or not _is_finite(value):
         raise DataError(f"The history gives {item!r} the value {value!r}, which is not a number.")
-    if corpus.rated and not lowest <= float(value) <= highest:
+    if data.kind == "ratings" and not lowest <= float(value) <= highest:
         raise DataError(
             f"The history rates {item!r} {float(value):g}, outside the scale of the data, "
             f"{lowest:g} to {highest:g}."

@@ -15,7 +15,7 @@ import polars as pl
 
 from nearkin.data import limits
 from nearkin.data.dataset import Data, Kind
-from nearkin.data.ids import IdColumn, id_cells
+from nearkin.data.ids import IdColumn
 from nearkin.data.log import Log
 from nearkin.data.report import NO_ITEM, NO_QUANTITY, NO_RATING, NO_USER
 from nearkin.errors import DataError, TooLargeError
@@ -34,6 +34,7 @@ from nearkin.io.tables import (
     no_rows,
     quoted,
 )
+from nearkin.io.values.ids import id_cells
 from nearkin.io.values.numbers import numbers
 from nearkin.io.values.times import TimeColumn
 from nearkin.kernels import threads

@@ -8,7 +8,7 @@ import polars as pl
 
 from nearkin.data.catalog import Catalog
 from nearkin.data.dataset import Data, Kind
-from nearkin.data.ids import IdColumn, id_cells
+from nearkin.data.ids import IdColumn
 from nearkin.errors import DataError, SettingError
 from nearkin.io.columns import ColumnMatcher
 from nearkin.io.descriptions import availability, catalog_of, described
@@ -17,6 +17,7 @@ from nearkin.io.interactions import check_ratings, filled_batches, read_interact
 from nearkin.io.options import ReadOptions
 from nearkin.io.sources import opened
 from nearkin.io.tables import InputTable, Projection, listed, quoted
+from nearkin.io.values.ids import id_cells
 from nearkin.text import counted
 
 _TRIPLES = {"user": 0, "item": 1, "value": 2}
@@ -107,9 +108,7 @@ def _with_catalog(data: Data, catalog: Catalog, remarks: list[str]) -> Data:
         )
     data = replace(data, report=replace(data.report, remarks=(*data.report.remarks, *remarks)))
     if len(data.catalog):
-        categories = pl.col("categories")
-        given = catalog.frame.with_columns(pl.when(categories.list.len() > 0).then(categories))
-        catalog = data.catalog.updated(given)
+        catalog = data.catalog.updated(catalog)
     return data.with_catalog(catalog)
 
 

@@ -102,8 +102,8 @@ class View:
             code = -1
         if history is not None:
             own = np.array([code], np.int32)
-            lines = read_history(self.corpus, history)
-            row, times = lines.merged(self.corpus.rated)
+            lines = read_history(self.data, history)
+            row, times, _ = lines.merged().goal
             return Asker(Queries(row, own, False, times, self.erased), lines.unknown)
         if user is None:
             raise SettingError("Give a user or a history.")

@@ -279,7 +279,7 @@ class Model:
             asker = view.asker(user, None)
         else:
             history = list(entries_of(history))
-            asker, lines = view.asker(user, history), read_history(view.corpus, history)
+            asker, lines = view.asker(user, history), read_history(view.data, history)
             assert isinstance(view.scorer, shop.BuyAgain)
             asker = asker._replace(query=view.scorer.habits_of(lines, asker.query))
         return view.recommend(asker, n, view.filters(exclude, only, category, False))

@@ -61,7 +61,7 @@ class Directory:
         counts = np.bincount(data.pairs.indices, minlength=data.n_items)
         order = np.argsort(-counts, kind="stable")
         known = Catalog(data.items.take(order).cast(pl.String).to_frame("item"))
-        return known.updated(self._catalog.frame).frame
+        return known.updated(self._catalog).frame.with_columns(pl.col("available").fill_null(True))
 
     @cached_property
     def _searchable(self) -> Catalog:

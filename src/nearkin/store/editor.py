@@ -182,7 +182,7 @@ class Editor:
         named = pl.col("item").is_in(changes["item"].implode())
         before = {row[0]: row for row in self.catalog.frame.filter(named).iter_rows()}
         rows = [
-            (row[0], row[1], json.dumps(row[2]), row[3])
+            (row[0], row[1], json.dumps(row[2]), row[3] is not False)
             for row in catalog.frame.filter(named).iter_rows()
             if before.get(row[0]) != row
         ]

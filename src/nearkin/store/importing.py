@@ -63,14 +63,9 @@ def _import_rows(editor: Editor, data: Data) -> int:
 
 def _import_catalog(editor: Editor, data: Data) -> Change:
     """Silence about an item changes nothing."""
-    described = data.catalog.frame
-    return editor.set_items(
-        described.with_columns(
-            pl.when(pl.col("categories").list.len() > 0).then("categories"),
-            # A file with no such column gives True throughout, which must not restock anything.
-            pl.when(~pl.col("available").all()).then("available"),
-        )
-    )
+    names = pl.col("categories")
+    described = data.catalog.frame.select("item", "title", "categories", "available")
+    return editor.set_items(described.with_columns(pl.when(names.list.len() > 0).then(names)))
 
 
 def _coded(editor: Editor, rows: pl.DataFrame) -> pl.DataFrame:

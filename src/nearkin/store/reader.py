@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from nearkin.data import Catalog, Ids
 from nearkin.data.catalog import SCHEMA
-from nearkin.io.values.times import datetimes
+from nearkin.data.log import datetimes
 from nearkin.store.database import NAME_TABLES
 from nearkin.store.mirror import TYPES, Mirror, renumbered
 from nearkin.store.profile import Profile

@@ -1,6 +1,7 @@
 """Times, which are held as Unix seconds."""
 
 import contextlib
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import numpy as np
@@ -17,20 +18,6 @@ _SECONDS_END = 1e11  # The year 5138 in seconds, but 1973 in milliseconds.
 _SERIAL_EPOCH = 25_569  # 1970, as spreadsheets count days.
 _SERIALS = _SERIAL_EPOCH, 73_051  # Up to 2100.
 _NUMERIC_FORMATS = "unix", "excel"
-
-
-def datetimes(seconds: Floats) -> pl.Series:
-    """Unix seconds as a column of times in UTC."""
-    micros = pl.Series("time", np.rint(seconds * 1e6), nan_to_null=True).cast(pl.Int64)
-    return micros.cast(pl.Datetime("us", "UTC"))
-
-
-def without_gaps(seconds: Floats) -> Floats | None:
-    """Times in which each unknown one is the earliest known, or None if none is known."""
-    if not np.isnan(seconds.sum()):
-        return seconds
-    unknown = np.isnan(seconds)
-    return None if unknown.all() else np.where(unknown, np.nanmin(seconds), seconds)
 
 
 def seconds(value: object) -> float:
@@ -57,6 +44,11 @@ def seconds(value: object) -> float:
             "2024-01-31T15:30:00Z."
         )
     return time
+
+
+def many_seconds(values: Sequence[object]) -> Floats:
+    """`seconds` for several times, with NaN for None."""
+    return np.array([np.nan if value is None else seconds(value) for value in values])
 
 
 def _from_unix(numbers: Floats) -> Floats:
