@@ -14,9 +14,9 @@ import polars as pl
 
 import nearkin as nk
 from benchmarks.harness import header, peers_python, public_file, row
-from nearkin.evaluation.entrants import BIASES, RECENT
 from nearkin.evaluation.metrics import list_accuracy
-from nearkin.evaluation.splits import folds
+from nearkin.evaluation.recommenders import BIASES, RECENT
+from nearkin.evaluation.splits import cuts
 
 WINDOWS = 6
 ML_100K, ML_1M = "movielens-100k", "movielens-1m"
@@ -95,7 +95,7 @@ def windows():
         split = nk.Split("time", WINDOWS, days=days)
         scores = nk.evaluate(
             public_file(name), split=split, metrics="lists", relevant=relevant
-        ).scores
+        ).pooled
         cases = scores.cases["lists"]
         for who, least in (("all", 0), ("with a history", 1), ("with 10 or more", 10)):
             own, theirs = (
@@ -115,15 +115,11 @@ def windows():
 def again():
     """nDCG@10 of repeat purchases on online-retail, against the customer's most-bought items."""
     data, rows = nk.read(public_file(RETAIL)), []
-    for fold in folds(data, nk.Split("time", WINDOWS, days=28).settled(data), seed=0):
+    for fold in cuts(data, nk.Split("time", WINDOWS, days=28).settled(timed=True), seed=0):
         owned = fold.train.to_frame().select("user", "item", units="value")
         orders = fold.train.log.to_frame().filter(pl.col("value") > 0).group_by("user", "item")
         owned = owned.join(orders.agg(orders=pl.col("basket").n_unique()), on=["user", "item"])
-        bought = {
-            "user": fold.users.take(fold.pairs.row_of_entries()),
-            "item": fold.items.take(fold.pairs.indices),
-        }
-        repeats = pl.DataFrame(bought).join(owned, on=["user", "item"], how="semi")
+        repeats = fold.test.to_frame().select("user", "item").join(owned, ["user", "item"], "semi")
         lists = [nk.fit(fold.train).buy_again_many(repeats["user"].unique(), n=10)]
         for by in (["orders", "units"], ["units", "orders"]):
             ordered = owned.sort([*by, "item"], descending=[True, True, False])

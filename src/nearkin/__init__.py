@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from nearkin.datasets.demo import demo_data as demo_data
     from nearkin.datasets.synthetic import synthetic as synthetic
     from nearkin.errors import NearkinError as NearkinError
-    from nearkin.evaluation import Split as Split
-    from nearkin.evaluation import evaluate as evaluate
-    from nearkin.evaluation import sweep_k as sweep_k
+    from nearkin.evaluation.evaluation import evaluate as evaluate
+    from nearkin.evaluation.options import Split as Split
+    from nearkin.evaluation.splits import split as split
+    from nearkin.evaluation.sweep import sweep_k as sweep_k
     from nearkin.io.export import export as export
     from nearkin.io.reading import read as read
     from nearkin.live import open as open
@@ -40,7 +41,10 @@ _EXPORTS = {
     "io.export": "export",
     "datasets.synthetic": "synthetic",
     "errors": "NearkinError",
-    "evaluation": "Split evaluate sweep_k",
+    "evaluation.evaluation": "evaluate",
+    "evaluation.options": "Split",
+    "evaluation.splits": "split",
+    "evaluation.sweep": "sweep_k",
     "tuning.tuning": "tune",
     "live": "open",
     "models": "Additive Auto Baseline Blend EASE ItemKNN Model Popular UserKNN "

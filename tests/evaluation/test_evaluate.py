@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
 import nearkin as nk
-from nearkin.evaluation.entrants import ALL_TIME, BIASES, RECENT
+from nearkin.evaluation.recommenders import ALL_TIME, BIASES, RECENT
 
 
 def row(result, model):
@@ -138,3 +138,36 @@ def test_the_claim_says_when_only_newcomers_gain():
     assert finding.claim == (
         "Popular makes better lists than best sellers, but not clearly for users with a history."
     )
+
+
+def test_several_cutoffs_equal_separate_runs(events):
+    together = nk.evaluate(events, nk.UserKNN(), n=[20, 5])
+    for n in (5, 20):
+        alone = row(nk.evaluate(events, nk.UserKNN(), n=n), "UserKNN")
+        for metric in ("ndcg", "precision", "recall", "map", "mrr", "hit_rate"):
+            assert row(together, "UserKNN")[f"{metric}@{n}"] == alone[metric]
+    assert "nDCG@20 is" in together.verdict
+    assert "Lists of 5" in str(together)
+    assert "recall@5" in together.intervals()["metric"]
+
+
+def test_new_items_are_reported_apart():
+    class Fixed:
+        def fit(self, data): ...
+
+        def recommend_many(self, users, n, only="ypq"):
+            return [(user, item, at) for user in users for at, item in enumerate(list(only)[:n])]
+
+    # p and q are new. The catalog lacks r, so it is a plain miss, and nobody can buy s.
+    catalog = {"item": list("xypqs"), "available": [True] * 4 + [False]}
+    train = nk.read(table("ax bx cx cy"), items=pl.DataFrame(catalog))
+    result = nk.evaluate(train, Fixed(), test=table("ay aq ar as bp cr"), n=2)
+    found = row(result, "Fixed")
+    assert found["new_item_recall"] == 0.5
+    assert found["new_item_ndcg"] == pytest.approx((1 / log2(3) + 1) / 2)
+    assert found["recall"] == pytest.approx((1 / 3 + 1 + 0) / 3)
+    assert result.notes == [
+        "Not tested: 1 pair whose item is unavailable.",
+        "New items, which are in the catalog but not in training: 2 of the 5 relevant pairs.",
+        "In the output of Fixed: items that the user already had, skipped (1).",
+    ]

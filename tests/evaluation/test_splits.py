@@ -3,18 +3,17 @@ import polars as pl
 import pytest
 
 import nearkin as nk
-from nearkin.evaluation.splits import DAY, folds
+from nearkin.evaluation.splits import DAY
 
 START = 1.6e9
 
 
-def cut(data, *arguments, seed=0, **sizes):
-    return list(folds(data, nk.Split(*arguments, **sizes).settled(data), seed))
+def cut(data, *arguments, **options):
+    return list(nk.split(data, *arguments, **options))
 
 
 def held(fold):
-    users, items = fold.users.take(fold.pairs.row_of_entries()), fold.items.take(fold.pairs.indices)
-    return set(zip(users, items, strict=True))
+    return pairs(fold[1])
 
 
 def pairs(data):
@@ -22,8 +21,8 @@ def pairs(data):
 
 
 def test_the_default_is_by_time_where_there_are_times(events, ratings):
-    assert nk.Split().settled(ratings).method == "time"
-    assert nk.Split().settled(events).method == "holdout"
+    assert list(map(held, cut(ratings))) == list(map(held, cut(ratings, "time")))
+    assert list(map(held, cut(events))) == list(map(held, cut(events, "holdout")))
 
 
 @pytest.mark.parametrize("sizes", [{}, {"folds": 4, "days": 10}])
@@ -34,8 +33,8 @@ def test_no_training_row_is_later_than_a_test_row(ratings, sizes):
     windows = cut(ratings, "time", **sizes)
     assert len(windows) == sizes.get("folds", 3)
     for fold in windows:
-        assert fold.train.times.max() < min(time_of[pair] for pair in held(fold))
-    assert pairs(windows[0].train).union(*map(held, windows)) == pairs(ratings)
+        assert fold[0].times.max() < min(time_of[pair] for pair in held(fold))
+    assert pairs(windows[0][0]).union(*map(held, windows)) == pairs(ratings)
 
 
 def test_a_stray_date_does_not_move_the_windows(ratings):
@@ -52,14 +51,14 @@ def test_kfold_tests_every_pair_once(events):
     assert [len(held(fold)) for fold in parts] == [1600] * 5
     assert set().union(*map(held, parts)) == pairs(events)
     for fold in parts:
-        assert pairs(fold.train) == pairs(events) - held(fold)
+        assert pairs(fold[0]) == pairs(events) - held(fold)
 
 
 def test_a_held_pair_leaves_no_repeat_in_training(events):
     frame = events.to_frame().select("user", "item")
     (fold,) = cut(nk.read(pl.concat([frame, frame])), "holdout", test_size=0.25)
     assert len(held(fold)) == 2000
-    assert not pairs(fold.train) & held(fold)
+    assert not pairs(fold[0]) & held(fold)
 
 
 def test_splits_follow_the_seed_and_not_the_row_order(events):
@@ -105,6 +104,11 @@ def grid(rating=lambda user, item: 1 + (user + item) % 5, time=None):
         (grid(), {"split": "kfold", "test": grid()}, "not both"),
         (grid(), {"relevant": 7}, "relevant must be"),
         (grid(), {"n": 0}, "n must be"),
+        (grid(), {"n": [5, "ten"]}, "n must be"),
+        (grid(), {"n": []}, "n must be"),
+        (grid(), {"fold": 2}, "Did you mean 'folds'"),
+        (grid(), {"split": "holdout", "days": 2}, "days has no meaning"),
+        (grid(), {"models": object()}, "objects with fit"),
         (grid(), {"models": []}, "no model"),
         (grid(), {"models": nk.UserKNN}, "such as nk.UserKNN"),
         (grid(), {"models": nk.Popular(), "metrics": "ratings"}, "predicts no ratings"),

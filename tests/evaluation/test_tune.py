@@ -35,7 +35,7 @@ def test_the_settings_file_gives_the_reported_figures(tuned, ratings, tmp_path):
     again = nk.evaluate(ratings, nk.from_settings(tmp_path / "settings.toml")).to_frame()
     reported = tuned.evaluation.to_frame().filter(model="Tuned")
     assert again.select("ndcg", "rmse").row(0) == reported.select("ndcg", "rmse").row(0)
-    assert "against the default's" in str(tuned)
+    assert "for the default" in str(tuned)
 
 
 def test_test_data_have_no_say_in_the_choice(events):
@@ -60,14 +60,14 @@ def test_no_search_sees_a_pair_that_its_winner_is_tested_on(ratings, monkeypatch
     monkeypatch.setattr(tuning, "Validation", Watched)
     result = nk.tune(ratings, UNHURRIED, split, trials=1, metrics="ratings")
     assert len(seen) == searches
-    for fold, exam in enumerate(result.evaluation.plan.exams()):
-        assert not seen[min(fold, searches - 1)] & set(exam.questions.rows())
+    for fold, exam in enumerate(result.evaluation.experiment.folds()):
+        assert not seen[min(fold, searches - 1)] & set(exam.rated_pairs.rows())
 
 
 def test_trials_share_similarities(events, monkeypatch):
     built, build = [], Search.table_span
     monkeypatch.setattr(Search, "table_span", lambda self: built.append(self) or build(self))
-    validation = tuning.Validation(nk.evaluate(events).plan, events, 1000, None)
+    validation = tuning.Validation(nk.evaluate(events).experiment, events, 1000, None)
     item, user = {"model": "item", "k": 20}, {"model": "user"}
     built.clear()
     for weight in (0.2, 0.5, 1.0):

@@ -1,6 +1,6 @@
-"""The options that `evaluate` and `tune` share."""
+"""The flags that `evaluate` and `tune` share, derived from the evaluation's options."""
 
-from dataclasses import dataclass
+from dataclasses import Field, dataclass, field, fields, make_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -9,55 +9,59 @@ from cyclopts import Group, Parameter
 from nearkin.cli.destination import check_output
 from nearkin.cli.reading import Reading
 from nearkin.errors import FileError
+from nearkin.evaluation.options import Options, Split
 
 if TYPE_CHECKING:
     from nearkin.data import Data
 
-Report = Annotated[Path | None, Parameter(help="Also write an HTML report here.", metavar="FILE")]
+ReportFile = Annotated[
+    Path | None, Parameter(help="Also write an HTML report here.", metavar="FILE")
+]
 
 
-def _number(help: str, **more: Any) -> Parameter:
-    return Parameter(help=help, metavar="N", **more)
+def _flag(option: Field[Any]) -> tuple[str, Any, Any]:
+    name, rules = "split" if option.name == "method" else option.name, option.metadata
+    kind = Literal[rules["choices"]] if rules["choices"] else rules["kind"]
+    details: dict[str, Any] = {"metavar": "NAME" if rules["kind"] is str else "N"}
+    if name == "n":
+        kind = list[int]
+        details |= {"name": ("-n", "--n"), "consume_multiple": True}
+    parameter = Parameter(help=rules["help"], **details)
+    return name, Annotated[kind | None, parameter], field(default=None)
+
+
+def flags_of(*schemas: type, without: str = "") -> Any:
+    """A dataclass with a flag for each field of these, which is None unless it is given."""
+    flags = [_flag(each) for schema in schemas for each in fields(schema) if each.name != without]
+    return make_dataclass("Flags", flags, frozen=True, kw_only=True)
+
+
+def given(flags: object) -> dict[str, Any]:
+    return {name: value for name, value in vars(flags).items() if value is not None}
 
 
 @Parameter(name="*", group=Group("Testing", sort_key=0))
 @dataclass(frozen=True, kw_only=True)
-class Testing:
+class Testing(flags_of(Split, Options, without="threads")):  # type: ignore[misc]
     """What to hold back, and what to measure on it."""
 
-    split: Annotated[
-        str | None,
-        Parameter(
-            help="time (the default where there are times), holdout, kfold or leave-last-out.",
-            metavar="NAME",
-        ),
-    ] = None
     test: Annotated[Path | None, Parameter(help="A file to test on, in place of a split.")] = None
-    folds: Annotated[int | None, _number("How many time windows (3) or folds (5).")] = None
-    test_size: Annotated[float | None, _number("The share to hold back (0.2).")] = None
-    days: Annotated[float | None, _number("The length of a time window.")] = None
-    n: Annotated[int, _number("The length of lists.", name=("-n", "--n"))] = 10
-    metrics: Annotated[Literal["all", "lists", "ratings"], Parameter(help="What to judge.")] = "all"
-    relevant: Annotated[
-        float | None, _number("The lowest rating that is a hit. Default: the scale's top third.")
-    ] = None
-    max_users: Annotated[int | None, _number("The most users to test in a fold (50,000).")] = None
-    seed: Annotated[int, _number("Decides every random choice.")] = 0
 
-    def given(self, reading: Reading, data: "Data") -> dict[str, Any]:
-        """The keywords for `nk.evaluate`. The test file is read as the data were."""
-        from nearkin.evaluation import Split
+    def keywords(self, reading: Reading, data: "Data") -> dict[str, Any]:
+        """Those for `nk.evaluate`. The test file is read as the data were."""
         from nearkin.io.reading import read
 
-        given = {name: value for name, value in vars(self).items() if value is not None}
-        sizes = {name: given.pop(name, None) for name in ("folds", "test_size", "days")}
-        given["split"] = Split(self.split, **sizes)
+        keywords = given(self)
         if self.test:
-            options = reading.given() | {"items": None}
+            options = {
+                name: value
+                for name, value in reading.given().items()
+                if not name.startswith(("items", "catalog", "query"))
+            }
             if data.kind == "events":
                 options["kind"] = "events"
-            given["test"] = read(self.test, **options)
-        return given
+            keywords["test"] = read(self.test, **options)
+        return keywords
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:

@@ -3,7 +3,7 @@
 `lists` is a users × n array of item codes, best first, with -1 where a list is short.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,45 +14,72 @@ from nearkin.kernels.threads import spans_by_cost
 
 _ENTRIES_AT_ONCE = 4_000_000
 
+Task = Literal["lists", "ratings", "new_items"]
+
 
 class Metric(NamedTuple):
+    """With a task, it is a mean over that task's cases. Without, it is a figure of each fold."""
+
+    name: str
     label: str
     meaning: str
+    group: str
+    task: Task | None
+    cutoff: int = 0
 
 
-RATING_ERRORS = {
-    "rmse": Metric("RMSE", "Root mean squared error of predicted ratings. Lower is better."),
-    "mae": Metric("MAE", "Mean absolute error of predicted ratings. Lower is better."),
-}
 LIST_ACCURACY = {
-    "ndcg": Metric("nDCG", "Relevant items listed, with more credit near the top; 1 is perfect."),
-    "precision": Metric("Precision", "Share of the list's places that hold a relevant item."),
-    "recall": Metric("Recall", "Share of the user's relevant items that are listed."),
-    "map": Metric("MAP", "Precision at each relevant item's place, over all relevant items."),
-    "mrr": Metric("MRR", "One over the place of the first relevant item."),
-    "hit_rate": Metric("Hit rate", "Share of users with a relevant item in their list."),
+    "ndcg": ("nDCG", "Relevant items listed, with more credit near the top; 1 is perfect."),
+    "precision": ("Precision", "Share of the list's places that hold a relevant item."),
+    "recall": ("Recall", "Share of the user's relevant items that are listed."),
+    "map": ("MAP", "Precision at each relevant item's place, over all relevant items."),
+    "mrr": ("MRR", "One over the place of the first relevant item."),
+    "hit_rate": ("Hit rate", "Share of users with a relevant item in their list."),
 }
-RATINGS = RATING_ERRORS | {
-    "prediction_coverage": Metric(
-        "Prediction coverage", "Share of predictions that rest on neighbors."
+_NEW_ITEMS = {
+    "new_item_ndcg": ("nDCG among new items", "nDCG of lists that hold new items alone."),
+    "new_item_recall": ("Recall of new items", "Share of relevant new items in ordinary lists."),
+}
+RATING_ERRORS = {
+    "rmse": ("RMSE", "Root mean squared error of predicted ratings. Lower is better."),
+    "mae": ("MAE", "Mean absolute error of predicted ratings. Lower is better."),
+}
+_RATINGS = RATING_ERRORS | {
+    "prediction_coverage": ("Prediction coverage", "Share of predictions that rest on neighbors."),
+}
+_SERVED = {"user_coverage": ("Users served", "Share of users who get any list.")}
+_REACH = {
+    "catalog_coverage": ("Catalog coverage", "Share of the items that appear in some list."),
+    "novelty": ("Novelty", "How rare the listed items are, in bits."),
+    "diversity": ("Diversity", "How little a list's items share their audience, 0 to 1."),
+    "popularity_bias": (
+        "Popularity bias",
+        "How many times as popular listed items are as those that users chose.",
     ),
 }
-REACH = {
-    "user_coverage": Metric("Users served", "Share of users who get any list."),
-    "catalog_coverage": Metric("Catalog coverage", "Share of the items that appear in some list."),
-    "novelty": Metric("Novelty", "How rare the listed items are, in bits."),
-    "diversity": Metric("Diversity", "How little a list's items share their audience, 0 to 1."),
-    "popularity_bias": Metric(
-        "Popularity bias", "How many times as popular listed items are as those that users chose."
-    ),
+_COST = {
+    "fit_seconds": ("Fit (s)", "Time to fit and to build every index."),
+    "latency_ms": ("Latency (ms)", "Median time of one query."),
+    "memory_mb": ("Memory (MB)", "Size of the model's arrays."),
+    "neighbor_recall": ("Neighbor recall", "Share of the exact neighbors that were found."),
 }
-COST = {
-    "fit_seconds": Metric("Fit (s)", "Time to fit and to build every index."),
-    "latency_ms": Metric("Latency (ms)", "Median time of one query."),
-    "memory_mb": Metric("Memory (MB)", "Size of the model's arrays."),
-    "neighbor_recall": Metric("Neighbor recall", "Share of the exact neighbors that were found."),
-}
-METRICS = RATINGS | LIST_ACCURACY | REACH | COST
+
+
+def at_cutoffs(cutoffs: tuple[int, ...]) -> dict[str, Metric]:
+    """Every metric by its column, which carries the cutoff where there are several: `ndcg@5`."""
+    groups: list[tuple[dict[str, tuple[str, str]], str, Task | None, int]] = [
+        (_RATINGS, "Predicted ratings", "ratings", 0)
+    ]
+    groups += [(LIST_ACCURACY, f"Lists of {n}", "lists", n) for n in cutoffs]
+    groups += [(_NEW_ITEMS, "New items", "new_items", n) for n in cutoffs]
+    groups += [(_SERVED, "Beyond accuracy", "lists", 0), (_REACH, "Beyond accuracy", None, 0)]
+    found = {}
+    for members, group, task, n in [*groups, (_COST, "Cost", None, 0)]:
+        for name, (label, meaning) in members.items():
+            at = f"@{n}" if n else ""
+            column = name + at if len(cutoffs) > 1 else name
+            found[column] = Metric(name, label + at, meaning, group, task, n)
+    return found
 
 
 def list_accuracy(hits: Mask, n_relevant: NDArray[np.int64]) -> dict[str, Floats]:
@@ -80,7 +107,7 @@ def exposure(lists: Codes, n_items: int) -> NDArray[np.int64]:
 
 def novelty(listed: NDArray[np.int64], audience: NDArray[np.int64], n_users: int) -> float:
     """The mean of −log2(share of users who have the item), over all that was listed."""
-    return float(np.average(-np.log2(audience / n_users), weights=listed))
+    return float(np.average(-np.log2(audience.clip(1) / n_users), weights=listed))
 
 
 def popularity_bias(listed: NDArray[np.int64], audience: NDArray[np.int64]) -> float:

@@ -1,113 +1,97 @@
 """Cutting data into a part to train on and a part to test on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from nearkin.data import Data, Ids
-from nearkin.errors import DataError, SettingError, unknown
-from nearkin.kernels.sparse import Floats, Mask, Sparse
+from nearkin.data import Data
+from nearkin.data.events import NAMES
+from nearkin.errors import DataError
+from nearkin.evaluation.options import Split, split_of
+from nearkin.io.reading import read
+from nearkin.kernels.sparse import Floats, Mask
 from nearkin.text import counted
 from nearkin.validation import check
 
 DAY = 86_400.0
 _FEWEST_PAIRS = 50
-_METHODS = ("time", "kfold", "holdout", "leave-last-out")
 
 
-class Fold(NamedTuple):
-    """Training data, and test pairs whose rows and columns are `users` and `items`."""
-
+class Cut(NamedTuple):
     name: str
     train: Data
-    users: Ids
-    items: Ids
-    pairs: Sparse
-
-    @classmethod
-    def of(cls, name: str, train: Data, test: Data) -> "Fold":
-        return cls(name, train, test.users, test.items, test.pairs)
+    test: Data
 
 
-@dataclass(frozen=True)
-class Split:
-    """How to hold data back.
+def split(
+    data: Any, split: Split | str | None = None, *, seed: int = 0, **sizes: Any
+) -> Iterator[tuple[Data, Data]]:
+    """The (train, test) of each fold that `evaluate` would use. No test pair is in training.
 
-    method: "time", "kfold", "holdout" or "leave-last-out". None means "time" where the data have
-        times, else "holdout".
-    folds: How many time windows (3) or folds (5).
-    test_size: The share that a holdout, or all time windows together, hold back (0.2).
-    days: The length of a time window. Without it, windows hold equal numbers of rows.
+    split: "time" (the default where there are times), "holdout", "kfold" or "leave-last-out".
+    sizes: `folds`, `test_size` and `days`, as `Split` has them.
     """
-
-    method: str | None = None
-    folds: int | None = None
-    test_size: float | None = None
-    days: float | None = None
-
-    def settled(self, data: Data) -> "Split":
-        """This split, checked, with the defaults for these data filled in."""
-        timed = data.times is not None
-        method = _spelled(self.method or ("time" if timed or self.days else "holdout"))
-        if method == "time" and not timed:
-            raise DataError(
-                "A split by time needs times, and these data have none. "
-                "Name the time column, or choose the split 'kfold' or 'holdout'."
-            )
-        defaults = {
-            "time": {"folds": 3, "test_size": 0.2} if self.days is None else {"folds": 3},
-            "kfold": {"folds": 5},
-            "holdout": {"test_size": 0.2},
-        }.get(method, {})
-        rules = {
-            "folds": (int, 2 if method == "kfold" else 1, 100),
-            "test_size": (float, 0.001, 0.9),
-            "days": (float, 1e-6, 1e6),
-        }
-        values = {}
-        for name, (kind, least, most) in rules.items():
-            if (given := getattr(self, name)) is None:
-                values[name] = defaults.get(name)
-            elif name in defaults or (name, method) == ("days", "time"):
-                values[name] = check(name, given, kind, least=least, most=most)
-            else:
-                beside = " with days" if method == "time" else ""
-                raise SettingError(f"{name} has no meaning for the split {method!r}{beside}.")
-        return Split(method, **values)  # type: ignore[arg-type]
-
-    def __str__(self) -> str:
-        if self.method == "time":
-            windows = counted(self.folds or 3, "window")
-            size = f"of {self.days:g} days" if self.days else f"in the last {self.test_size:.0%}"
-            return f"by time, {windows} {size}" + ("" if self.days else " of the rows")
-        if self.method == "holdout":
-            return f"a random {self.test_size:.0%} held out"
-        if self.method == "kfold":
-            return f"{self.folds} random folds"
-        return "one item of each user held out, the latest where there are times"
+    data = read(data)
+    settled = split_of(split, sizes).settled(data.times is not None)
+    return map(_without_repeats, cuts(data, settled, check("seed", seed, int)))
 
 
-def _spelled(method: object) -> str:
-    def letters(name: object) -> str:
-        return "".join(filter(str.isalpha, str(name).lower()))
-
-    for name in _METHODS:
-        if letters(name) == letters(method):
-            return name
-    raise unknown("split", method, _METHODS)
+def _without_repeats(cut: Cut) -> tuple[Data, Data]:
+    _, train, test = cut
+    if (again := repeats(train, test)).any():
+        test = test.select(~np.append(again, False)[test.pair_of_rows()])
+    return train, test
 
 
-def folds(data: Data, split: Split, seed: int) -> Iterator[Fold]:
+def repeats(train: Data, test: Data) -> Mask:
+    """Which test pairs training already has."""
+    users = test.pairs.spread(train.users.codes(test.users.series))
+    items = train.items.codes(test.items.series)[test.pairs.indices]
+    return train.pairs.positions(train.n_items, users, items) >= 0
+
+
+def history_lengths(data: Data) -> NDArray[np.int64]:
+    """How many items each user has events of any type on."""
+    if not data.weaker:
+        return data.pairs.lengths
+    types = data.pairs, *(each.pairs for each in data.weaker.values())
+    cells = [pairs.row_of_entries() * np.int64(data.n_items) + pairs.indices for pairs in types]
+    return np.bincount(np.unique(np.concatenate(cells)) // data.n_items, minlength=data.n_users)
+
+
+def cuts(data: Data, split: Split, seed: int) -> Iterator[Cut]:
     """The folds of a settled split, built one at a time."""
+    rows = _Rows(data)
+    times = rows.times[rows.is_goal & rows.dated]
+    if split.method == "time" and not len(times):
+        raise DataError(
+            "A split by time needs times, and these data have none. "
+            "Name the time column, or choose the split 'kfold' or 'holdout'."
+        )
+    _require_variety(data)
+    if split.method == "time":
+        return rows.windows(_edges(times, split))
+    lot = np.random.default_rng(seed).permutation(len(data))
+    if count := split.folds:
+        return (rows.cut(f"fold {n + 1}", lot % count == n) for n in range(count))
+    if split.test_size:
+        return iter([rows.cut("holdout", lot < max(1, round(len(data) * split.test_size)))])
+    return iter([rows.last_out(lot)])
+
+
+def _require_variety(data: Data) -> None:
     if len(data) < _FEWEST_PAIRS:
         raise DataError(
             f"The data are too small to split: {counted(len(data), 'user–item pair')}. "
             f"It takes {_FEWEST_PAIRS} to hold some back, and thousands to tell models apart."
         )
+    if data.weaker:
+        return
     if data.n_users == len(data):
         raise DataError(
             "The data are too uniform to split: every user has one item, so whoever is tested "
@@ -122,41 +106,67 @@ def folds(data: Data, split: Split, seed: int) -> Iterator[Fold]:
         raise DataError(
             "The data are too uniform to split: every user has every item, so any list is right."
         )
-    if split.method == "time":
-        return _windows(data, split)
-    return _cut_pairs(data, _held_pairs(data, split, np.random.default_rng(seed)))
 
 
-def _held_pairs(data: Data, split: Split, random: np.random.Generator) -> dict[str, Mask]:
-    lot = random.permutation(len(data))
-    if split.folds:
-        return {f"fold {n + 1}": lot % split.folds == n for n in range(split.folds)}
-    if split.test_size:
-        return {"holdout": lot < max(1, round(len(data) * split.test_size))}
-    times = () if data.times is None else (data.times,)
-    order = np.lexsort((lot, *times, data.pairs.row_of_entries()))
-    held = np.zeros(len(data), bool)
-    held[order[data.pairs.indptr[1:] - 1][data.pairs.lengths > 1]] = True
-    return {"last": held}
+class _Rows:
+    """The log's rows, as splits see them. A blank time is NaN: neither earlier nor later."""
 
+    def __init__(self, data: Data) -> None:
+        self._data, log = data, data.log
+        self.times = np.full(len(log), np.nan) if log.time is None else log.time
+        if log.undated is not None:
+            self.times = np.where(log.undated, np.nan, self.times)
+        self.dated = ~np.isnan(self.times)
+        goal = NAMES.index(data.goal)
+        types = np.full(len(log), goal, np.uint8) if log.event is None else log.event
+        self.is_goal, self._is_weaker = types == goal, types < goal
 
-def _cut_pairs(data: Data, held: dict[str, Mask]) -> Iterator[Fold]:
-    """A held pair takes all its rows with it, so no repeat of it stays in training."""
-    pair_of_row = data.pair_of_rows()
-    for name, mask in held.items():
-        train = data.select(~np.append(mask, False)[pair_of_row])
-        yield Fold(name, train, data.users, data.items, data.pairs.where(mask))
+    def windows(self, edges: Floats) -> Iterator[Cut]:
+        """Each trains on the rows before it, and on undated ones that cannot give it away."""
+        log = self._data.log
+        for start, stop in pairwise(edges):
+            inside = (self.times >= start) & (self.times < stop)
+            if (tested := inside & self.is_goal).any():
+                if (unsure := ~self.dated & ~self.is_goal).any():
+                    cells = log.user * np.int64(len(log.items)) + log.item
+                    unsure &= np.isin(cells, cells[tested])
+                train = self._data.select(~(self.times >= start) & ~unsure)
+                name = f"{_date(start)} to {_date(self.times[inside].max())}"
+                yield Cut(name, train, self._data.select(inside))
 
+    def cut(self, name: str, held: Mask, hidden: Mask | bool = False) -> Cut:
+        """A held pair takes its rows with it, but for the weaker events that led up to it."""
+        tested = np.append(held, False)[self._pair]
+        if not self.dated.any():
+            tested &= ~self._is_weaker
+        elif not self.is_goal.all():
+            tested &= ~(self.times < self._first_times[self._pair])
+        return Cut(name, self._data.select(~(tested | hidden)), self._data.select(tested))
 
-def _windows(data: Data, split: Split) -> Iterator[Fold]:
-    times = data.log.time
-    assert times is not None
-    edges = _edges(times, split)
-    for start, stop in pairwise(edges):
-        inside = (times >= start) & (times < stop)
-        if inside.any():
-            name = f"{_date(start)} to {_date(times[inside].max())}"
-            yield Fold.of(name, data.select(times < start), data.select(inside))
+    def last_out(self, lot: NDArray[np.int64]) -> Cut:
+        """Hold back the item that each user came to last, and hide all that they did after it."""
+        data, pairs, first = self._data, self._data.pairs, self._first_times[:-1]
+        order = np.lexsort((lot, np.nan_to_num(first, nan=-np.inf), pairs.row_of_entries()))
+        tested = np.flatnonzero((pairs.lengths > 0) & (history_lengths(data) > 1))
+        last = order[pairs.indptr[tested + 1] - 1]
+        held = np.zeros(len(data), bool)
+        held[last] = True
+        ends = np.full(data.n_users + 1, np.nan)
+        ends[tested] = first[last]
+        users = np.append(data.users.codes(data.log.users.series), -1)[data.log.user]
+        return self.cut("last", held, self.times > ends[users])
+
+    @cached_property
+    def _pair(self) -> NDArray[np.intp]:
+        return self._data.pair_of_rows()
+
+    @cached_property
+    def _first_times(self) -> Floats:
+        """When each pair first reached the goal, with a spare place for rows of no pair."""
+        first = np.full(len(self._data) + 1, np.inf)
+        with np.errstate(invalid="ignore"):
+            np.minimum.at(first, self._pair[self.is_goal], self.times[self.is_goal])
+        return first
 
 
 def _edges(times: Floats, split: Split) -> Floats:

@@ -2,12 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-import numpy as np
-
-from nearkin.evaluation.entrants import BASELINES, RECENT
-from nearkin.evaluation.exam import Task
-from nearkin.evaluation.metrics import RATING_ERRORS
-from nearkin.evaluation.scores import HEADLINES, Scores, task_of
+from nearkin.evaluation.metrics import RATING_ERRORS, Task
+from nearkin.evaluation.pooling import PooledRuns
+from nearkin.evaluation.recommenders import ALL_TIME, BASELINES, BIASES, RECENT
 from nearkin.kernels.sparse import Mask
 from nearkin.text import counted
 
@@ -15,6 +12,16 @@ _FEWEST_USERS = 20
 _MANY_NEWCOMERS = 0.2
 
 Standing = Literal["better", "level", "worse"]
+
+_CLAIMS = {
+    ("lists", "better"): "makes better lists than best sellers",
+    ("lists", "level"): "is no better than best sellers",
+    ("lists", "worse"): "makes worse lists than best sellers",
+    ("ratings", "better"): "predicts ratings better than user and item averages",
+    ("ratings", "level"): "predicts ratings no better than user and item averages",
+    ("ratings", "worse"): "predicts ratings worse than user and item averages",
+}
+_BASELINES = {ALL_TIME: "all-time best sellers", RECENT: "recent best sellers", BIASES: "averages"}
 
 
 class Finding(NamedTuple):
@@ -26,75 +33,52 @@ class Finding(NamedTuple):
         return f"{self.claim} {self.evidence}"
 
 
-def findings(scores: Scores, n: int) -> list[Finding]:
-    """For each model and task, how it stands against the strongest baseline."""
+def findings(pooled: PooledRuns, headlines: dict[Task, str]) -> list[Finding]:
+    """For each task and model, how it stands against the strongest baseline."""
     return [
-        _finding(scores, model, task, n)
-        for task, metric in HEADLINES.items()
-        for model in scores.models(metric)
+        _finding(pooled, model, task, column)
+        for task, column in headlines.items()
+        for model in pooled.models(column)
         if model not in BASELINES
     ]
 
 
-def _finding(scores: Scores, model: str, task: Task, n: int) -> Finding:
-    standing, evidence = _compare(scores, model, task, n, None)
-    if task == "lists":
-        claim = "makes better lists than" if standing == "better" else "is no better than"
-        claim += " best sellers"
-    else:
-        claim = "predicts ratings " + ("better" if standing == "better" else "no better")
-        claim += " than user and item averages"
-    returning = scores.cases[task].history > 0
+def _finding(pooled: PooledRuns, model: str, task: Task, column: str) -> Finding:
+    def against_baseline(where: Mask | None) -> tuple[Standing, str]:
+        baseline = pooled.best_baseline(column, where)
+        return compared(pooled, column, model, baseline, _BASELINES[baseline], where)
+
+    standing, evidence = against_baseline(None)
+    claim = _CLAIMS[task, standing]
+    returning = pooled.cases[task].history > 0
     if _MANY_NEWCOMERS <= (new := 1 - returning.mean()) < 1:
-        among, figures = _compare(scores, model, task, n, returning)
-        if standing == "better" and among != "better":
-            claim += ", but not clearly for users with a history"
+        among, figures = against_baseline(returning)
+        if among != standing:
+            how = "not clearly" if among == "level" else among
+            claim += f", {'and' if (standing, among) == ('level', 'worse') else 'but'} {how}"
+            claim += " for users with a history"
         evidence += (
             f" {new:.0%} of the tested {task} are for users with no history, whose taste no model "
-            "could know. "
-            f"For the rest it is {'better' if among == 'better' else 'no better'}: {figures}"
+            f"could know. For the rest it is {'no better' if among == 'level' else among}: "
+            + figures
         )
     return Finding(standing, f"{model} {claim}.", evidence)
 
 
-def _compare(
-    scores: Scores, model: str, task: Task, n: int, where: Mask | None
+def compared(
+    pooled: PooledRuns, column: str, model: str, other: str, called: str, where: Mask | None = None
 ) -> tuple[Standing, str]:
-    metric = HEADLINES[task]
-    rival = scores.rival(metric, where)
-    own, theirs = (scores.estimate(name, metric, where) for name in (model, rival))
+    """How a model stands against another, which the sentence of evidence calls as given."""
+    own, theirs = (pooled.estimate(name, column, where) for name in (model, other))
+    label = pooled.metrics[column].label
+    figures = f"{label} is {own.value:.4f} against {theirs.value:.4f} for {called}"
+    if (n_users := pooled.cases_of(column).bootstrap(where).n_users) < _FEWEST_USERS:
+        return "level", f"{figures}, on {counted(n_users, 'user')}: too few to tell from chance."
     gap = own.minus(theirs)
     low, high = gap.interval
-    if task == "lists":
-        whose = "recent best sellers" if rival == RECENT else "all-time best sellers"
-        figures = f"nDCG@{n} is {own.value:.3f} against {theirs.value:.3f} for {whose}"
-        ahead, behind = low > 0, high < 0
-    else:
-        figures = f"RMSE is {own.value:.3f} against {theirs.value:.3f} for biases alone"
-        ahead, behind = high < 0, low > 0
-    users = scores.cases[task].user
-    n_users = len(np.unique(users if where is None else users[where]))
-    if n_users < _FEWEST_USERS:
-        return "level", f"{figures}, on {counted(n_users, 'user')}: too few to tell from chance."
-    interval = f"(95% interval of the difference: {low:+.3f} to {high:+.3f})"
-    if not (ahead or behind):
+    interval = f"(95% interval of the difference: {low:+.4f} to {high:+.4f})"
+    if low <= 0 <= high:
         return "level", f"{figures}, which could be chance {interval}."
-    size = f", {abs(gap.value) / theirs.value:.1%} " if theirs.value else ", so "
-    change = size + ("higher" if gap.value > 0 else "lower")
-    return "better" if ahead else "worse", f"{figures}{change} {interval}."
-
-
-def gain(scores: Scores, tuned: str, default: str, metric: str, label: str) -> str:
-    """Whether tuned settings beat the default ones."""
-    own, theirs = (scores.estimate(name, metric) for name in (tuned, default))
-    low, high = own.minus(theirs).interval
-    enough = scores.cases[task_of(metric)].everyone.n_users >= _FEWEST_USERS
-    if enough and (low > 0 or high < 0):
-        helped = (low > 0) != (metric in RATING_ERRORS)
-        claim = "Tuning helped" if helped else "Tuning did harm, so keep the default"
-    else:
-        claim = "Tuning made no clear difference"
-    return (
-        f"{claim}: {label} on test data is {own.value:.4f} against the default's "
-        f"{theirs.value:.4f} (95% interval of the difference: {low:+.4f} to {high:+.4f})."
-    )
+    size = f"{abs(gap.value) / theirs.value:.1%}" if theirs.value else "so"
+    evidence = f"{figures}, {size} {'higher' if low > 0 else 'lower'} {interval}."
+    return "better" if (low > 0) != (column in RATING_ERRORS) else "worse", evidence

@@ -12,10 +12,9 @@ import optuna
 from optuna.exceptions import ExperimentalWarning
 from scipy.optimize import nnls
 
-from nearkin.evaluation.entrants import Spec
 from nearkin.kernels.sparse import Floats
 from nearkin.tuning import spaces
-from nearkin.tuning.spaces import Space
+from nearkin.tuning.spaces import Space, Spec
 from nearkin.tuning.study import Budget, Study
 from nearkin.tuning.validation import Validation
 

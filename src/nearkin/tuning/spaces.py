@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from optuna import Trial
 
-from nearkin.evaluation.entrants import Spec
+Spec = dict[str, Any]
 
 _LIST_MEASURES = ("asymmetric", "cosine", "jaccard", "bm25", "log_likelihood")
 _RATING_MEASURES = ("baseline_cosine", "cosine", "adjusted_cosine", "baseline_pearson", "pearson")

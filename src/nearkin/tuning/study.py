@@ -9,9 +9,8 @@ import optuna
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 
 from nearkin.errors import TooLargeError
-from nearkin.evaluation.entrants import Spec
 from nearkin.progress import Advance
-from nearkin.tuning.spaces import Space
+from nearkin.tuning.spaces import Space, Spec
 
 _MOST_TRIALS = 300  # Past this, more trials only fit the validation data's noise.
 _EXPLORE_EVERY = 4

@@ -8,17 +8,16 @@ import polars as pl
 
 from nearkin import progress
 from nearkin.errors import MissingExtraError
-from nearkin.evaluation import tables
-from nearkin.evaluation.entrants import Spec
 from nearkin.evaluation.evaluation import Evaluation
-from nearkin.evaluation.exam import Exam
+from nearkin.evaluation.experiment import Experiment
+from nearkin.evaluation.fold import Fold
 from nearkin.evaluation.metrics import LIST_ACCURACY
-from nearkin.evaluation.plan import MAX_USERS, Plan
-from nearkin.evaluation.splits import Split
-from nearkin.evaluation.verdict import gain
+from nearkin.evaluation.options import Split
+from nearkin.evaluation.verdict import compared
 from nearkin.files import PathLike, replacing
 from nearkin.models import Model, from_settings
 from nearkin.text import counted
+from nearkin.tuning.spaces import Spec
 from nearkin.tuning.validation import Validation
 from nearkin.validation import check
 
@@ -38,12 +37,7 @@ def tune(
     *,
     trials: int | None = None,
     objective: str = "ndcg",
-    n: int = 10,
-    metrics: str = "all",
-    relevant: float | None = None,
-    max_users: int = MAX_USERS,
-    seed: int = 0,
-    threads: int | None = None,
+    **options: Any,
 ) -> "Tuning":
     """Choose settings on validation data, then judge them on test data that the search never saw.
 
@@ -58,10 +52,8 @@ def tune(
     trials = None if trials is None else check("trials", trials, int, least=1)
     check("objective", objective, str, tuple(LIST_ACCURACY))
     _search()
-    plan = Plan.of(
-        data, split, test, metrics=metrics, n=n, relevant=relevant, max_users=max_users, seed=seed
-    )
-    return Tuning(plan, seconds, trials, objective, threads)
+    plan = Experiment.of(data, split, test, options)
+    return Tuning(plan, seconds, trials, objective, plan.options.threads)
 
 
 def _search() -> ModuleType:
@@ -78,7 +70,12 @@ class Tuning:
     """`best` is an unfitted model, and `evaluation` sets it beside the default on test data."""
 
     def __init__(
-        self, plan: Plan, seconds: float, trials: int | None, objective: str, threads: int | None
+        self,
+        plan: Experiment,
+        seconds: float,
+        trials: int | None,
+        objective: str,
+        threads: int | None,
     ) -> None:
         self._plan, self._threads, self._trials, self._objective = plan, threads, trials, objective
         # Each random fold trains on the others' test data, so each needs a search of its own.
@@ -89,16 +86,16 @@ class Tuning:
         self._attempts: list[tuple[str, Attempt]] = []
         self._spec: Spec = {}
         with progress.task("Tuning", self._searches * len(plan.tasks)) as self._advance:
-            self.evaluation = Evaluation(plan, self._models_for, threads)
+            self.evaluation = Evaluation(plan, self._models_for)
         del self._advance
         self.best: Model = from_settings(self._spec, threads)
 
-    def _models_for(self, exam: Exam) -> dict[str, Spec]:
+    def _models_for(self, exam: Fold) -> dict[str, Model]:
         if not self._spec or self._searches > 1:
             self._spec = self._choose(exam)
-        return {TUNED: self._spec, DEFAULT: {"model": "auto"}}
+        return {TUNED: from_settings(self._spec), DEFAULT: from_settings({})}
 
-    def _choose(self, exam: Exam) -> Spec:
+    def _choose(self, exam: Fold) -> Spec:
         search, plan = _search(), self._plan
         most_users = max(int(self._seconds * _USERS_A_SECOND), _FEWEST_USERS)
         validation = Validation(plan, exam.train, most_users, self._threads)
@@ -108,10 +105,10 @@ class Tuning:
             seconds = self._seconds * shares[task] / sum(shares[each] for each in plan.tasks)
             budget = search.Budget(seconds, self._trials, self._advance)
             if task == "lists":
-                attempts = search.rankers(validation, self._objective, budget, plan.seed)
+                attempts = search.rankers(validation, self._objective, budget, plan.options.seed)
                 spec |= max(attempts, key=lambda attempt: attempt.score).spec
             else:
-                attempts = search.predictors(validation, budget, plan.seed)
+                attempts = search.predictors(validation, budget, plan.options.seed)
                 spec |= min(attempts, key=lambda attempt: attempt.score).spec
             self._attempts += [(exam.name, attempt) for attempt in attempts]
         return spec
@@ -142,10 +139,10 @@ class Tuning:
     def verdict(self) -> str:
         """In plain words, whether tuning gained anything on test data."""
         metrics = [self._objective if task == "lists" else "rmse" for task in self._plan.tasks]
-        return "\n".join(
-            gain(self.evaluation.scores, TUNED, DEFAULT, metric, tables.label(metric, self._plan.n))
-            for metric in metrics
-        )
+        claims = {"better": "helped", "level": "made no clear difference", "worse": "did harm"}
+        pooled, columns = self.evaluation.pooled, map(self._plan.column, metrics)
+        found = (compared(pooled, column, TUNED, DEFAULT, "the default") for column in columns)
+        return "\n".join(f"Tuning {claims[standing]}: {evidence}" for standing, evidence in found)
 
     def __str__(self) -> str:
         searched = f"{counted(len(self._attempts), 'trial')} on validation data"

@@ -9,18 +9,18 @@ from nearkin.cli.feedback import notice
 from nearkin.cli.options import Format
 from nearkin.cli.output import say, show
 from nearkin.cli.reading import Reading
-from nearkin.cli.testing import Report, Testing, check_outputs
+from nearkin.cli.testing import ReportFile, Testing, check_outputs
 
 
 def run(
-    data: Path,
+    data: list[str],
     /,
     *,
     output: Path | None = None,
     seconds: Annotated[float, Parameter(metavar="N")] = 60,
     trials: Annotated[int | None, Parameter(metavar="N")] = None,
     objective: Annotated[str, Parameter(metavar="NAME")] = "ndcg",
-    report: Report = None,
+    report: ReportFile = None,
     format: Format = "table",
     threads: Annotated[int | None, Parameter(metavar="N")] = None,
     testing: Testing = Testing(),
@@ -43,14 +43,14 @@ def run(
     threads
         Threads to use. Default: all cores.
     """
-    check_outputs([output, report], [data, testing.test, reading.items])
+    check_outputs([output, report], [*reading.files(data), testing.test])
     rows = reading.read(data)
     from nearkin.evaluation.evaluation import require_report
     from nearkin.tuning.tuning import tune
 
     if report:
         require_report()
-    options = testing.given(reading, rows)
+    options = testing.keywords(reading, rows)
     result = tune(rows, seconds, trials=trials, objective=objective, threads=threads, **options)
     if output:
         result.save(output)

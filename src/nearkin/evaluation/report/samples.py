@@ -1,12 +1,13 @@
 """A few tested users with their history, list and reasons."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.evaluation.exam import Exam
+from nearkin.evaluation.fold import Fold
+from nearkin.evaluation.outputs import top_lists
 from nearkin.models import Model
-from nearkin.text import counted, printable
+from nearkin.text import counted
 
 _QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _MOST_SHOWN = 12
@@ -26,36 +27,38 @@ class Sample(NamedTuple):
     picks: list[Pick]
 
 
-def samples(model: Model, exam: Exam, n: int) -> list[Sample]:
+def samples(model: Any, fold: Fold, n: int) -> list[Sample]:
     """Users from short histories to long ones, whatever the model makes of them."""
-    lengths = exam.history_lengths(exam.list_users)
-    ordered = exam.list_users[np.argsort(lengths, kind="stable")][np.sum(lengths == 0) :]
+    users = fold.users("lists")
+    lengths = fold.history_lengths(users)
+    ordered = users[np.argsort(lengths, kind="stable")][np.sum(lengths == 0) :]
     places = sorted({int(len(ordered) * share) for share in _QUANTILES if len(ordered)})
-    return [_sample(model, exam, int(ordered[place]), min(n, _MOST_SHOWN)) for place in places]
+    return [_sample(model, fold, int(ordered[place]), min(n, _MOST_SHOWN)) for place in places]
 
 
-def _sample(model: Model, exam: Exam, code: int, n: int) -> Sample:
-    train = exam.train
-    user = exam.ids(np.array([code], np.int32))[0]
-    relevant = set(map(str, exam.relevant_items(code)))
-    listed = model.recommend(user, n)
-    reasons = model.explain_many(user, [each.item for each in listed])
+def _sample(model: Any, fold: Fold, code: int, n: int) -> Sample:
+    train, user = fold.train, fold.test.users[code]
+
+    def title(item: Any) -> str:
+        return str(train.catalog.title(item) or item)
+
+    lists = top_lists(model, fold, np.array([code], np.int32), n)
+    items = lists.ids.take(lists.places[0, : lists.lengths[0]]).drop_nulls().to_list()
+    relevant = fold.truth["lists"].row(code).indices
+    reasons = model.explain_many(user, items) if isinstance(model, Model) else [""] * len(items)
     picks = [
-        Pick(printable(each.title or each.item), printable(why), str(each.item) in relevant)
-        for each, why in zip(listed, reasons, strict=True)
+        Pick(title(item), str(why), fold.test.items.code(item) in relevant)
+        for item, why in zip(items, reasons, strict=True)
     ]
 
-    row = train.users.code(user)
-    entries = np.arange(*train.pairs.indptr[row : row + 2])
-    ratings = train.pairs.values
-    keys = [
-        -values[entries] for values in (train.times, ratings) if values is not None and len(values)
-    ]
+    log = train.log
+    rows = log.select(log.user == log.users.code(user)).to_frame()
+    rows = rows.sort("time" if "time" in rows.columns else "value", maintain_order=True)
     history = []
-    for entry in entries[np.lexsort((entries, *keys))][:_MOST_SHOWN]:
-        item = train.items[int(train.pairs.indices[entry])]
-        rated = f" · rated {ratings[entry]:g}" if len(ratings) else ""
-        history.append(printable(train.catalog.title(item) or item) + rated)
+    for row in rows.reverse().unique("item", keep="first", maintain_order=True).rows(named=True):
+        detail = f"rated {row['value']:g}" if train.kind == "ratings" else row.get("event")
+        history.append(title(row["item"]) + (f" · {detail}" if detail else ""))
     found = f"{sum(pick.hit for pick in picks)} of {counted(len(relevant), 'relevant test item')}"
-    summary = f"{counted(len(entries), 'item')} in their history · {found} listed"
-    return Sample(printable(user), summary, history, len(entries) - len(history), picks)
+    summary = f"{counted(len(history), 'item')} in their history · {found} listed"
+    shown = history[:_MOST_SHOWN]
+    return Sample(str(user), summary, shown, len(history) - len(shown), picks)

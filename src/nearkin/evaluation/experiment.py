@@ -1,69 +1,51 @@
 """What an evaluation tests, and on which folds."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from nearkin.data import Data
+from nearkin.data.events import NAMES
 from nearkin.errors import DataError, SettingError
-from nearkin.evaluation.exam import Exam, Task
-from nearkin.evaluation.splits import Fold, Split, folds
+from nearkin.evaluation import metrics
+from nearkin.evaluation.fold import Fold
+from nearkin.evaluation.metrics import Metric, Task
+from nearkin.evaluation.options import Options, Split, parsed
+from nearkin.evaluation.splits import Cut, cuts
 from nearkin.io.reading import read
 from nearkin.text import counted
 from nearkin.validation import check
 
-MAX_USERS = 50_000
-_LONGEST_LIST = 1000
-
 
 @dataclass(frozen=True)
-class Plan:
+class Experiment:
     """Checked arguments. `notes` say what cannot be measured, or looks wrong."""
 
     data: Data
     split: Split | Data
+    options: Options
     tasks: tuple[Task, ...]
-    n: int
-    relevant: float | None
-    max_users: int
-    seed: int
     notes: tuple[str, ...] = ()
 
     @classmethod
     def of(
-        cls,
-        source: Any,
-        split: Split | str | None,
-        test: Any,
-        *,
-        metrics: str,
-        n: int,
-        relevant: float | None,
-        max_users: int,
-        seed: int,
-    ) -> "Plan":
-        check("metrics", metrics, str, ("all", "lists", "ratings"))
-        n = check("n", n, int, least=1, most=_LONGEST_LIST)
-        max_users = check("max_users", max_users, int, least=1)
-        seed = check("seed", seed, int)
-        if test is not None and split not in (None, Split()):
+        cls, source: Any, split: Split | str | None, test: Any, keywords: Mapping[str, Any]
+    ) -> "Experiment":
+        split, options = parsed(split, keywords)
+        if test is not None and split != Split():
             raise SettingError("Give test data or a split, not both.")
         data = read(source)
-        held: Split | Data
-        if test is None:
-            held = (split if isinstance(split, Split) else Split(split)).settled(data)
-        else:
-            ignore_values = data.kind == "events" and not isinstance(test, Data)
-            held = read(test, kind="events") if ignore_values else read(test)
+        held = split.settled(data.times is not None) if test is None else _test_data(test, data)
         judged = held if isinstance(held, Data) and data.kind == "ratings" else data
-        relevant = _relevant(data, relevant)
+        relevant = _relevant(data, options.relevant)
         if judged.kind == "events":
             relevant = None
 
         obstacles = _obstacles(judged, relevant, split=judged is data)
-        asked = [task for task in obstacles if metrics in ("all", task)]
+        asked = [task for task in obstacles if options.metrics in ("all", task)]
         tasks = tuple(task for task in asked if not obstacles[task])
         notes = tuple(filter(None, (obstacles[task] for task in asked)))
         if not tasks:
@@ -71,27 +53,42 @@ class Plan:
         notes = () if relevant is None else notes  # Nobody expects rating errors from events.
         if judged is not data:
             notes += _off_scale(data, judged)
-        return cls(data, held, tasks, n, relevant, max_users, seed, notes)
+        return cls(data, held, replace(options, relevant=relevant), tasks, notes)
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        """What can be measured, by its column."""
+        return metrics.at_cutoffs(self.options.n)
+
+    def column(self, metric: str) -> str:
+        """A metric's column at the first cutoff."""
+        return next(column for column, each in self.metrics.items() if each.name == metric)
+
+    @property
+    def headlines(self) -> dict[Task, str]:
+        """The column that decides each task's verdict."""
+        return {task: self.column("ndcg" if task == "lists" else "rmse") for task in self.tasks}
 
     @property
     def n_folds(self) -> int:
         return (self.split.folds or 1) if isinstance(self.split, Split) else 1
 
-    def exams(self) -> Iterator[Exam]:
-        """One for each fold that has something to ask, or an error that says why none has."""
-        cut: Iterable[Fold]
+    def folds(self) -> Iterator[Fold]:
+        """Those that have something to ask, or an error that says why none has."""
+        parts: Iterable[Cut]
         if isinstance(self.split, Split):
-            cut = folds(self.data, self.split, self.seed)
+            parts = cuts(self.data, self.split, self.options.seed)
         else:
-            cut = [Fold.of("test data", self.data, self.split)]
+            parts = [Cut("test data", self.data, self.split)]
         any_new = any_usable = any_known = False
-        for fold in cut:
-            exam = Exam(fold, self.relevant, self.max_users, self.seed)
-            any_new |= len(exam) > 0
-            if len(fold.train) and all(len(exam.users(task)) for task in self.tasks):
+        for cut in parts:
+            fold = Fold(cut, self.options)
+            tested = fold.users("ratings")
+            any_new |= len(tested) > 0
+            if len(fold.train) and all(len(fold.users(task)) for task in self.tasks):
                 any_usable = True
-                any_known |= bool(exam.history_lengths(exam.rating_users).any())
-                yield exam
+                any_known |= bool(fold.history_lengths(tested).any())
+                yield fold
         if not any_new:
             raise DataError(
                 "There is nothing to test: the training part already has every tested user–item "
@@ -100,7 +97,7 @@ class Plan:
         if not any_usable:
             raise DataError(
                 "There is too little to test: no fold has both training data and a relevant "
-                "test item. Hold back more, or lower `relevant`."
+                "test item that is available. Hold back more, or lower `relevant`."
             )
         if not any_known:
             given = isinstance(self.split, Data)
@@ -111,13 +108,23 @@ class Plan:
             )
 
     def __str__(self) -> str:
-        data = self.data
+        data, relevant = self.data, self.options.relevant
         size = f"{counted(data.n_users, 'user')} and {counted(data.n_items, 'item')}"
         split = self.split if isinstance(self.split, Split) else "the given test data"
-        rule = "every test item" if self.relevant is None else f"rated {self.relevant:.3g} or more"
-        lists = f" Lists of {self.n}. Relevant: {rule}, if new to the user."
+        rule = f"every {data.goal if data.weaker else 'test item'}"
+        if relevant is not None:
+            rule = f"rated {relevant:.3g} or more"
+        lists = f" Relevant: {rule}, if new to the user." if "lists" in self.tasks else ""
         pairs = counted(len(data), "rating" if data.kind == "ratings" else "pair")
-        return f"{pairs} of {size}. Split: {split}." + lists * ("lists" in self.tasks)
+        return f"{pairs} of {size}. Split: {split}.{lists}"
+
+
+def _test_data(source: Any, data: Data) -> Data:
+    ignore_values = data.kind == "events" and not isinstance(source, Data)
+    test = read(source, kind="events") if ignore_values else read(source)
+    if NAMES.index(test.goal) < NAMES.index(data.goal):
+        raise DataError(f"The goal to predict is {data.goal!r}, and the test data have none.")
+    return test
 
 
 def _relevant(data: Data, given: float | None) -> float | None:
