@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from nearkin import forks as forks  # It must see every fork from now on.
+
 if TYPE_CHECKING:
     from nearkin.data import Data as Data
     from nearkin.datasets.demo import demo_data as demo_data

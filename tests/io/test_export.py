@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import nearkin as nk
-from nearkin.io.export import write_stream
+from nearkin.io.export import restored, write_stream
 
 READERS = {
     "csv": pl.read_csv,
@@ -112,3 +112,9 @@ def test_an_unknown_format_is_refused(tmp_path):
     with pytest.raises(nk.NearkinError, match="Did you mean 'parquet'"):
         nk.export(FRAME, tmp_path / "out", format="parqet")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_guard_against_formulas_can_be_undone(tmp_path):
+    texts = ["+447700", "'+447700", "''=1", "'tis", "-5", "'-5", "-x", "@a", " =1", "'", None]
+    nk.export(pl.DataFrame({"id": texts, "n": 1}), path := tmp_path / "out.csv")
+    assert restored(pl.read_csv(path)["id"]).to_list() == texts

@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, date, datetime, timedelta, timezone
 
 import numpy as np
@@ -8,7 +9,8 @@ import pytest
 import nearkin as nk
 from nearkin.errors import DataError
 from nearkin.io.formats import streams
-from nearkin.io.values.times import seconds
+from nearkin.io.values import dates
+from nearkin.io.values.times import many_seconds, seconds
 
 TIMES = [datetime(2024, 2, 1, 0, 5, tzinfo=UTC), datetime(2024, 1, 31, 15, 30, tzinfo=UTC)]
 UNIX = [time.timestamp() for time in TIMES]
@@ -148,3 +150,65 @@ def test_one_time():
 def test_one_bad_time(value):
     with pytest.raises(DataError, match="is not a time"):
         seconds(value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024-01-31 10:30:00 EST",
+        "2024-01-31 16:30 CET",
+        "2024-01-31 11:30:00 -0400",
+        "2024-01-31 21:00:00+05:30",
+        "2024-01-31 16:30:00 Europe/Paris",
+        "2024-01-31 10:30:00 -0500 EST",
+        "Wed Jan 31 2024 16:30:00 GMT+0100 (Central European Standard Time)",
+        "Jan 31st, 2024, 3:30\u202fp.m.",
+        "1/31/24 3:30 PM",
+        "202401311530",
+    ],
+)
+def test_files_and_single_values_agree(times_in, text):
+    assert times_in([text] * 3) == [seconds(text)] * 3 == UNIX[1:] * 3
+
+
+def test_a_zones_name_counts_under_a_format(times_in):
+    cells = ["31/01/2024 19:05 EST", "31/01/2024 16:30 CET"]
+    assert times_in(cells, date_format="%d/%m/%Y %H:%M %Z") == UNIX
+    assert times_in(["EST 19:05 2024|31|01"], date_format="%Z %H:%M %Y|%d|%m") == UNIX[:1]
+    for format in None, "%d/%m/%Y %H:%M %Z":
+        with pytest.raises(DataError, match="line 2"):
+            times_in(["31/01/2024 19:05 IST"], date_format=format)
+
+
+@pytest.mark.parametrize("format", [None, "%Y-%m-%d %H"])
+def test_an_hour_needs_no_minutes(times_in, format):
+    assert times_in(["1970-01-02 00", "1970-01-02 05"], date_format=format) == [86400, 104400]
+
+
+def test_a_number_may_spell_a_date(times_in):
+    assert [seconds(20240131), seconds("20240131")] == times_in([20240131, "2024-01-31"])
+    assert seconds(20240131) == seconds("2024-01-31")
+
+
+def test_a_list_decides_its_order_as_a_column_does():
+    assert many_seconds(["01/02/2024 00:05", "31/01/2024 15:30"]).tolist() == UNIX
+    assert np.isnan(many_seconds([None, "", pd.NaT, np.nan])).all()
+    with pytest.raises(DataError, match="order of day and month"):
+        many_seconds(["01/02/2024"])
+
+
+@pytest.mark.parametrize("order", dates.ORDERS)
+def test_a_column_reads_as_its_texts_do(order):
+    random = np.random.default_rng(0)
+    days = dates._ORDERED_DATES[order] + dates._DATES
+    zones = [UTC, dates._ZONES["EST"], dates._ZONES["CEST"]]
+    for _ in range(25):
+        formats = [random.choice(days) + random.choice(dates._ENDINGS) for _ in range(3)]
+        times = [
+            datetime.fromtimestamp(random.integers(2e9), random.choice(zones)) for _ in range(30)
+        ]
+        texts = [time.strftime(random.choice(formats)) for time in times]
+        texts = [re.sub(r"(?<![\d:+-])0(?=\d[/:])", "", t) if len(t) % 2 else t for t in texts]
+        expected = [dates.parse(text, order) for text in texts]
+        assert np.abs(expected - np.array([time.timestamp() for time in times])).max() < 2 * 86400
+        assert dates.parse_column(pl.Series(texts), order).tolist() == expected, formats

@@ -68,9 +68,9 @@ def check_orders(path, **options):
 
 def check_catalog(path, **options):
     assert read_catalog(path, **options).frame.rows() == [
-        ("007", "Café, The (1999)", ["Drama", "Crime"], True),
-        ("7", 'A "Good" Day; Really', ["Drama"], True),
-        ("8", "Plain", [], True),
+        ("007", "Café, The (1999)", ["Drama", "Crime"], None),
+        ("7", 'A "Good" Day; Really', ["Drama"], None),
+        ("8", "Plain", [], None),
     ]
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from nearkin.data import limits
 from nearkin.data.ids import Codes, Ids, id_spelling, id_texts
 from nearkin.errors import DataError, TooLargeError
+from nearkin.forks import require_polars
 
 AttributeKind = Literal["number", "date", "text"]
 Mask = NDArray[np.bool_]
@@ -93,6 +94,7 @@ class Catalog:
 
         A null or absent cell changes nothing. In a frame, empty text or an empty list clears one.
         """
+        require_polars("Changing a catalog")
         if isinstance(changes, Catalog):
             names = pl.col("categories")
             changes = changes.frame.with_columns(pl.when(names.list.len() > 0).then(names))

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from nearkin.data import limits
 from nearkin.errors import DataError, TooLargeError
+from nearkin.forks import polars_is_lost, require_polars
 from nearkin.kernels.numbering import Numbering
 from nearkin.kernels.sparse import fixed
 
@@ -71,6 +72,7 @@ def id_series(ids: Iterable[Any]) -> pl.Series:
     """Ids of any type as a column of integers, or else of text. Absent ones are null."""
     if isinstance(ids, str | bytes):
         raise DataError(f"Expected a list of ids, not the single text {ids[:40]!r}.")
+    require_polars("Work on a column of ids")
     if isinstance(ids, np.ndarray) and ids.ndim == 1 and ids.dtype.kind in "iuf":
         ids = pl.Series(ids)
     if not isinstance(ids, pl.Series) or ids.dtype == pl.Object:
@@ -197,7 +199,8 @@ class Ids:
 
     def codes(self, ids: Iterable[Any]) -> Codes:
         """`code` for many ids."""
-        if isinstance(ids, builtins.list | tuple | set | frozenset) and len(ids) <= 256:
+        few = isinstance(ids, builtins.list | tuple | set | frozenset) and len(ids) <= 256
+        if few or (polars_is_lost() and not isinstance(ids, str)):
             return np.array([self.code(id) for id in ids], np.int32)
         given = id_series(ids)
         if not len(self) or not len(given):
@@ -228,6 +231,7 @@ class Ids:
 
     def take(self, codes: ArrayLike) -> pl.Series:
         """The ids with these codes. Code -1 gives null."""
+        require_polars("A table of results")
         at = np.asarray(codes) if np.size(codes) else np.empty(0, np.int32)
         positions = pl.Series(at)
         if len(at) and at.min() < 0:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from nearkin.data.catalog import AttributeKind, Catalog, as_floats
 from nearkin.data.ids import Codes, Id, Ids
 from nearkin.errors import unknown
+from nearkin.forks import require_polars
 from nearkin.kernels.sparse import Mask
 
 Derived = TypeVar("Derived")
@@ -91,6 +92,7 @@ class Items:
 
     def _cached(self, name: str, derive: Callable[[pl.Series], Derived]) -> Derived:
         if name not in self._derived:
+            require_polars("The first use of a catalog")
             self._derived[name] = derive(self.catalog.columns[name])
         found: Derived = self._derived[name]
         return found
@@ -128,6 +130,7 @@ class Items:
         """The ids with these codes. Code -1 gives null."""
         if len(self) == self.n_known:
             return self.ids.take(codes)
+        require_polars("A table of results")
         return self.series.gather(_positions(np.asarray(codes, np.int32)))
 
     def list(self, codes: Sequence[int]) -> builtins.list[Id]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from nearkin.data.catalog import Catalog, as_floats
 from nearkin.data.ids import Ids
 from nearkin.data.log import datetimes
+from nearkin.forks import require_polars
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -18,6 +19,7 @@ _NOT_STATED = 2
 
 def pack_texts(name: str, texts: pl.Series) -> Arrays:
     """`name.utf8` (uint8): the texts end to end. `name.sizes` (int32): their bytes, -1 for null."""
+    require_polars("Saving")
     joined: str = texts.str.join("").item()
     return {
         f"{name}.utf8": np.frombuffer(joined.encode(), np.uint8),
@@ -26,6 +28,7 @@ def pack_texts(name: str, texts: pl.Series) -> Arrays:
 
 
 def unpack_texts(name: str, arrays: Mapping[str, NDArray[Any]]) -> pl.Series:
+    require_polars("Loading")
     joined = pl.lit(pl.Series([arrays[f"{name}.utf8"].tobytes()])).first()
     pieces = _spans(arrays[f"{name}.sizes"]).select(joined.bin.slice("start", "size"))
     return pieces.to_series().cast(pl.String).alias("")

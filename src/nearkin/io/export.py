@@ -5,10 +5,10 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from queue import Full, Queue
+from queue import SimpleQueue
+from threading import Semaphore
 from typing import BinaryIO, cast
 
 import polars as pl
@@ -16,13 +16,15 @@ from polars.io.plugins import register_io_source
 
 from nearkin.errors import SettingError, unknown
 from nearkin.files import PathLike, replacing
+from nearkin.forks import require_polars
 from nearkin.text import printable
 
 Batches = Iterator[pl.DataFrame]
 
 # What a terminal obeys. A tab or a line feed inside a quoted cell is ordinary text.
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
-_FORMULA = r"^\s*[=+\-@\uff1d\uff0b\uff0d\uff20]"
+# What a spreadsheet runs. Apostrophes before it get one more too, so that the guard can be undone.
+_FORMULA = r"^'*\s*[=+\-@\uff1d\uff0b\uff0d\uff20]"
 _NUMBER = r"^-([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 
 
@@ -37,8 +39,20 @@ def _inert(texts: pl.Series) -> pl.Series:
     controls = texts.str.extract_all(_CONTROL).explode().drop_nulls().unique().to_list()
     if controls:
         texts = texts.str.replace_many(controls, [printable(control) for control in controls])
-    is_formula = texts.str.contains(_FORMULA) & ~texts.str.contains(_NUMBER)
-    return ("'" + texts).zip_with(is_formula, texts).alias(texts.name)
+    return ("'" + texts).zip_with(_is_formula(texts), texts).alias(texts.name)
+
+
+def restored(texts: pl.Series) -> pl.Series:
+    """Cells of CSV or TSV, without the apostrophe that keeps a spreadsheet from running them."""
+    guarded = texts.str.starts_with("'")
+    if not guarded.any():
+        return texts
+    bare = texts.str.slice(1)
+    return bare.zip_with(guarded & _is_formula(bare), texts)
+
+
+def _is_formula(texts: pl.Series) -> pl.Series:
+    return texts.str.contains(_FORMULA) & ~texts.str.contains(_NUMBER)
 
 
 def _csv(batches: Batches, file: BinaryIO, separator: str = ",") -> None:
@@ -110,35 +124,32 @@ def write_stream(batches: Iterable[pl.DataFrame], file: BinaryIO, format: str) -
     """Write each batch to an open file while the next is computed. Returns the number of rows."""
     if format not in _WRITERS:
         raise unknown("format", format, _WRITERS)
-    waiting: Queue[pl.DataFrame | None] = Queue(maxsize=1)
+    require_polars("Exporting")
+    waiting: SimpleQueue[pl.DataFrame | None] = SimpleQueue()
+    room = Semaphore(1)
     rows, complete = 0, False
 
     def received() -> Batches:
         while (batch := waiting.get()) is not None:
+            room.release()
             yield batch
         if not complete:  # A file that was cut short gets no ending.
             raise CancelledError
 
+    # The batches are made on this thread, where Ctrl-C arrives and a store's connection belongs.
     with ThreadPoolExecutor(1, "nearkin-export") as pool:
         writing = pool.submit(_WRITERS[format], received(), file)
-
-        def send(batch: pl.DataFrame | None) -> None:
-            while not writing.done():
-                with suppress(Full):
-                    waiting.put(batch, timeout=0.05)
-                    return
-
+        writing.add_done_callback(lambda _: room.release())
         try:
             for batch in batches:
-                send(batch)
-                rows += len(batch)
+                room.acquire()
                 if writing.done():  # It failed.
                     break
+                waiting.put(batch)
+                rows += len(batch)
             complete = True
         finally:
-            send(None)
-            with suppress(Full):  # Frees any of Polars' threads that still waits for a batch.
-                waiting.put_nowait(None)
+            waiting.put(None)
         writing.result()
     return rows
 
@@ -151,7 +162,8 @@ def export(
     The name gives the format: .csv, .tsv, .parquet, .jsonl or .json, and .gz after it compresses.
     Only a few batches are in memory at a time, and `path` changes only once all are written.
     Parquet and JSON keep text exactly. In CSV and TSV, text that a spreadsheet would take for a
-    formula gets a leading apostrophe, and control characters are spelled out.
+    formula gets a leading apostrophe, which `read` takes off again, and control characters are
+    spelled out.
     """
     format = format or format_of(path)
     batches = iter([table] if isinstance(table, pl.DataFrame) else table)

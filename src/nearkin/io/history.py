@@ -15,15 +15,22 @@ from nearkin.data.events import DISLIKE, NAMES, PURCHASE, event_code
 from nearkin.data.evidence import Evidence, of_type, pairs_of, standing, types_in
 from nearkin.data.ids import id_series
 from nearkin.errors import DataError, unknown
-from nearkin.io.values.times import many_seconds
+from nearkin.io.values.times import TimeError, many_seconds
 from nearkin.kernels.sparse import ONES, Codes, Floats
 
 History = Mapping[Any, Any] | Iterable[Any]
 
 _ROWS = tuple, list, np.ndarray
 _NUMBERS = float, int, Real, Decimal
-_FIELDS = "item", "rating", "quantity", "value", "time", "event"
 _ONE_USER = Ids.range(1)
+
+
+class LineError(DataError):
+    """A line of a history is at fault. `field` is like "[0].rating"."""
+
+    def __init__(self, at: int = 0, name: str = "", problem: str = "") -> None:
+        super().__init__(f"Line {at + 1:,} of the history: {problem}")
+        self.field = f"[{at}].{name}" if name else f"[{at}]"
 
 
 class Merged(NamedTuple):
@@ -138,7 +145,7 @@ def read_history(
     `items` knows the catalog's new items too. `event` is the type of lines that name none.
     """
     known = data.items if items is None else items
-    lines = [_fields(entry) for entry in entries_of(history)]
+    lines = [_fields(data, at, entry) for at, entry in enumerate(entries_of(history))]
     ids, values, times, events = zip(*lines, strict=True) if lines else ((), (), (), ())
     codes = known.codes(ids)
     log = Log(
@@ -146,43 +153,59 @@ def read_history(
         known,  # type: ignore[arg-type]  # Merging asks only for its length.
         np.zeros(len(codes), np.int32),
         codes,
-        np.array([_value(data, *line) for line in zip(ids, values, strict=True)], np.float64),
+        np.array(values, np.float64),
         np.full(len(codes), np.inf),
         event=_events(data, events, event),
     )
-    if times.count(None) < len(times):
-        log = _in_order(replace(log, time=np.nan_to_num(many_seconds(times), nan=np.inf)))
+    if any(time is not None for time in times):
+        try:
+            log = _in_order(replace(log, time=np.nan_to_num(many_seconds(times), nan=np.inf)))
+        except TimeError as error:
+            raise LineError(error.at, "time", str(error)) from error
     strangers = dict.fromkeys(ids[at] for at in np.flatnonzero(codes < 0).tolist())
     if strangers:
         log = log.select(log.item >= 0)
     return Lines(log, tuple(strangers), data.goal, data.kind == "ratings")
 
 
-def _fields(entry: Any) -> tuple[Any, ...]:
-    """A line's item, value, time and event."""
-    if isinstance(entry, _ROWS):
-        if not 1 <= len(entry) <= 4:
-            raise DataError(f"A history holds items or (item, value, time, event), not {entry!r}.")
-        return (*entry, None, None, None)[:4]
-    if not isinstance(entry, dict):
-        return entry, None, None, None
-    for name in entry.keys() - _FIELDS:
-        raise DataError(f"In the history: {unknown('field', name, _FIELDS)}")
-    values = [entry[name] for name in _FIELDS[1:4] if entry.get(name) is not None]
-    if entry.get("item") is None or len(values) > 1:
-        raise DataError(f"A history's line has an item and at most one value, unlike {entry!r}.")
-    return entry["item"], values[0] if values else None, entry.get("time"), entry.get("event")
+def _fields(data: Data, at: int, entry: Any) -> tuple[Any, float, Any, int | None]:
+    """A line's item, value, time as it was given, and type."""
+    name = "rating" if data.kind == "ratings" else "quantity"
+    if isinstance(entry, dict):
+        allowed = "item", name, "value", "time", "event"
+        for key in entry.keys() - allowed:
+            if entry[key] is not None:
+                other = f"The data are {data.kind}. " if key in ("rating", "quantity") else ""
+                raise LineError(at, str(key), f"{other}{unknown('field', key, allowed)}")
+        if entry.get("item") is None:
+            raise LineError(at, "item", "It has no item.")
+        if entry.get("value") is not None:
+            if entry.get(name) is not None:
+                raise LineError(at, "value", f"Give {name} or value, not both.")
+            name = "value"
+        item, value, time, event = map(entry.get, ("item", name, "time", "event"))
+    elif not isinstance(entry, _ROWS):
+        item, value, time, event = entry, None, None, None
+    elif 1 <= len(entry) <= 4:
+        item, value, time, event = (*entry, None, None, None)[:4]
+    else:
+        raise LineError(at, "", f"A history holds items or (item, {name}, time), not {entry!r}.")
+    try:
+        value = _value(data, item, value)
+        name = "event"
+        if event is not None and data.kind == "ratings":
+            raise DataError("The data are ratings, which have no types of event.")
+        return item, value, time, None if event is None else event_code(event)
+    except DataError as error:
+        raise LineError(at, name, str(error)) from error
 
 
-def _events(data: Data, names: tuple[Any, ...], default: str | None) -> Any:
-    """Each line's type, or None if all are plain ratings or purchases."""
-    named = names.count(None) < len(names)
-    if data.kind == "ratings" and named:
-        raise DataError("The history has types of event, but the data are ratings.")
-    if data.kind == "ratings" or not (named or default):
+def _events(data: Data, given: tuple[int | None, ...], default: str | None) -> Any:
+    """Each line's type, or None if all are ratings or of the goal."""
+    if data.kind == "ratings" or (default is None and given.count(None) == len(given)):
         return None
-    goal = NAMES.index(data.goal)
-    codes = np.array([event_code(default or data.goal if n is None else n) for n in names], "u1")
+    goal, usual = NAMES.index(data.goal), event_code(default or data.goal)
+    codes = np.array([usual if code is None else code for code in given], np.uint8)
     codes[(codes > goal) & (codes <= PURCHASE)] = goal  # The data know of nothing stronger.
     return codes
 
@@ -199,10 +222,10 @@ def _value(data: Data, item: Any, value: Any) -> float:
     if value is None:
         return highest
     if not isinstance(value, _NUMBERS) or not _is_finite(value):
-        raise DataError(f"The history gives {item!r} the value {value!r}, which is not a number.")
+        raise DataError(f"It gives {item!r} the value {value!r}, which is not a number.")
     if data.kind == "ratings" and not lowest <= float(value) <= highest:
         raise DataError(
-            f"The history rates {item!r} {float(value):g}, outside the scale of the data, "
+            f"It rates {item!r} {float(value):g}, outside the scale of the data, "
             f"{lowest:g} to {highest:g}."
         )
     return float(value)

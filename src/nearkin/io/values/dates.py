@@ -1,136 +1,198 @@
-"""Dates and clock times written as text."""
+"""Dates and clock times written as text.
+
+`parse` says what a text means. `parse_column` gives the same for many, by finding the strftime
+formats that they are written in, which Polars reads a hundred times as fast.
+"""
 
 import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from itertools import product
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from dateutil import parser
 
-Floats = NDArray[np.float64]
+from nearkin.kernels.sparse import Floats
 
-DAY = 86_400
-YEAR_100 = -59_011_459_200  # %Y takes the 24 of 24-01-31 for a year before this one.
-# The orders in which a date of three numbers may be meant, with a format that says so.
+# The orders in which a date of three short numbers may be meant, with a format that says so.
 ORDERS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {"sept": 9} | {
-    name: at for at, month in enumerate(_MONTHS.split(), 1) for name in (month, month[:3])
+MAYBE_UNORDERED = r"^\D*\d\d?\W+\d"  # A quick test that every unordered date passes.
+
+_LONGEST = 100
+_YEAR_100 = -59_011_459_200  # %Y takes the 24 of 24-01-31 for a year before this one.
+_PASSES = 8  # A column in more formats than this is finished text by text.
+_UNORDERED = re.compile(r"([^\W\d]+,? )?(\d\d?)([-/. ]+)(\d\d?)[-/. ]+(\d{4}|\d\d)(?![\d:])")
+_ZONE = re.compile(r"(?<![A-Za-z])(?:[A-Z][a-z]+(?:/[A-Z][\w-]+)+|[A-Z]{3,4}\b)")
+_REMARKS = re.compile(r"(GMT|UTC)(?=[-+]\d)|\(.*\)$")  # As in "GMT+0100 (Central European Time)".
+# Hours from UTC. The American names are RFC 5322's. IST, with three meanings, is left out.
+_OFFSETS = {
+    -10: "HST",
+    -9: "AKST",
+    -8: "PST AKDT",
+    -7: "MST PDT",
+    -6: "CST MDT",
+    -5: "EST CDT",
+    -4: "EDT",
+    0: "UTC GMT WET",
+    1: "CET BST WEST",
+    2: "EET CEST SAST",
+    3: "EEST MSK",
+    8: "HKT SGT AWST",
+    9: "JST KST",
+    10: "AEST",
+    11: "AEDT",
+    12: "NZST",
+    13: "NZDT",
 }
-_WEEKDAY = r"^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b"
-_CLOCK = (
-    r"(?:t|\bat |\b)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
-    r"\s*(?:(?<half>[ap])\.?m\.?)?\s*(?:z|utc|gmt)?"
-    r"(?:(?<sign>[-+])(?<zone_hours>\d\d?):?(?<zone_minutes>\d\d)?)?(?: utc)?"
-)
-_PART = r"\d{1,4}|[a-z]{3,9}"
-_DATE = rf"^[ ,]*(?<a>{_PART})(?<mark>[-/., ]+)(?<b>{_PART})[-/., ]+(?<c>\d{{1,4}})[ ,.]*$"
-_ISO = {
-    r"^\d{4}-\d\d-\d\d$": "%Y-%m-%d",
-    **{
-        rf"^\d{{4}}-\d\d-\d\d{mark}\d\d:\d\d:\d\d{ending}$": f"%Y-%m-%d{mark}%H:%M:%S{format}"
-        for mark in " T"
-        for ending, format in (
-            ("", ""),
-            ("Z", "Z"),
-            (r"\.\d+", "%.f"),
-            (r"\.\d+Z", "%.fZ"),
-            (r"(\.\d+)?[-+]\d\d:?\d\d", "%.f%z"),
-        )
-    },
+_ZONES = {n: timezone(timedelta(hours=h), n) for h, ns in _OFFSETS.items() for n in ns.split()}
+
+_DATES = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y"]
+_DATES += ["%b %d, %Y", "%B %d, %Y", "%a, %d %b %Y", "%A, %B %d, %Y"]
+_ORDERED_DATES = {
+    "dmy": [f"%d{mark}%m{mark}%{year}" for mark, year in product("/.-", "Yy")],
+    "mdy": [f"%m{mark}%d{mark}%{year}" for mark, year in product("/.-", "Yy")],
+    "ymd": ["%y-%m-%d"],
 }
+_CLOCKS = ["%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%I:%M%p"]
+_ENDINGS = ["", "T%H:%M:%SZ", "T%H:%MZ", " %H:%M:%SZ"]
+_ENDINGS += map("".join, product([" ", "T", ", "], _CLOCKS, ["", "%z", " %z", " %Z"]))
 
 
-def formatted(texts: pl.Series, format: str) -> Floats:
-    """Unix seconds from text in a strftime format, with NaN where it does not fit."""
-    times = texts.str.to_datetime(format, time_unit="us", strict=False, cache=False)
-    return np.asarray(times.dt.epoch("us").to_numpy() / 1e6)
+class _Calendar(parser.parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """As strptime does it. dateutil's own rule moves with today's date."""
+        return year if century_specified or year > 99 else year + (2000 if year < 69 else 1900)
 
 
-def iso(texts: pl.Series) -> Floats | None:
-    """Unix seconds, if all texts are in one common form of ISO 8601. This is the quick way."""
-    first = texts.drop_nulls().first()
-    format = next((f for form, f in _ISO.items() if re.fullmatch(form, str(first))), None)
-    if format is None:
-        return None
-    seconds = formatted(texts, format)
-    return seconds if np.count_nonzero(~(seconds > YEAR_100)) == texts.null_count() else None
+_PARSER = parser.parser(_Calendar())
 
 
-def readings(texts: pl.Series) -> dict[str, Floats]:
-    """Unix seconds in each of `ORDERS`, with NaN where the text is no time in that order.
+def is_unordered(text: str) -> bool:
+    """Whether the text is like 01/02/2024, which means different days in different `ORDERS`."""
+    return _UNORDERED.match(text) is not None
 
-    A text that shows its order, by a month's name or by starting with a full year, reads the same
-    in all. The order "ymd" reads other dates only if they are like 24-01-31.
+
+def parse(text: str, order: str | None, format: str | None = None) -> float:
+    """Unix seconds, or NaN. Without a zone, a time is in UTC.
+
+    A text is read in `format` if it fits. Otherwise it may be in any form, if there is an `order`.
     """
-    texts = texts.str.normalize("NFKC").str.to_lowercase().str.replace(_WEEKDAY, "")
-    texts = texts.str.replace(r"(\d)(st|nd|rd|th)\b", "$1")
-    texts = texts.str.replace(r"^(\d{4})(\d\d)(\d\d)t(\d\d):?(\d\d):?", "$1-$2-$3 $4:$5:")
-    clock = _clock(texts.str.extract_groups(_CLOCK).struct.unnest())
-    parts = texts.str.replace(_CLOCK, " ").str.extract_groups(_DATE).struct.unnest()
-
-    def named(part: str) -> Floats:
-        return _floats(parts[part].replace_strict(_MONTH_NUMBERS, default=None))
-
-    def digits(part: str) -> Floats:
-        return _floats(parts[part].str.len_bytes())
-
-    a, b, c = (_floats(parts[part]) for part in "abc")
-    year = np.where(digits("c") == 4, c, np.where(digits("c") == 2, _in_century(c), np.nan))
-    month_first, month_second = named("a"), named("b")
-    shown = np.select(
-        [~np.isnan(month_first), digits("a") == 4, ~np.isnan(month_second)],
-        [
-            _days(year, month_first, b),
-            _days(a, np.fmax(b, month_second), c),
-            _days(year, month_second, a),
-        ],
-        np.inf,
-    )
-    dashed = (parts["mark"] == "-").fill_null(False).to_numpy() & (digits("a") == 2)
-    days = {
-        "dmy": _days(year, b, a),
-        "mdy": _days(year, a, b),
-        "ymd": np.where(dashed & (digits("c") == 2), _days(_in_century(a), b, c), np.nan),
-    }
-    return {order: np.where(np.isinf(shown), days[order], shown) * DAY + clock for order in ORDERS}
+    time = _datetime(text, order, format)
+    return np.nan if time is None else time.timestamp()
 
 
-def _floats(cells: pl.Series) -> Floats:
-    return cells.cast(pl.Float64, strict=False).to_numpy()
+def _datetime(text: str, order: str | None, format: str | None) -> datetime | None:
+    if len(text) > _LONGEST:
+        return None
+    text = " ".join(text.split())
+    if format is not None and "%Z" not in format:
+        with suppress(ValueError, re.error):
+            return _zoned(datetime.strptime(text, format), UTC)
+    text, zone = _without_zone(_REMARKS.sub("", text))
+    if format is not None and zone is not None:
+        with suppress(ValueError, re.error):
+            bare = " ".join(format.replace("%Z", "").split())
+            return _zoned(datetime.strptime(text, bare), zone)
+    if order is None or text.replace(".", "", 1).lstrip("-").isdigit():
+        return None
+    with suppress(ValueError, ArithmeticError):
+        return _zoned(_in_any_form(_in_iso_order(text, order)), zone or UTC)
+    return None
 
 
-def _in_century(year: Floats) -> Floats:
-    return np.asarray(year + np.where(year < 69, 2000, 1900))
+def _zoned(time: datetime, zone: tzinfo) -> datetime:
+    return time if time.utcoffset() is not None else time.replace(tzinfo=zone)
 
 
-def _clock(parts: pl.DataFrame) -> Floats:
-    """Seconds from midnight in UTC, or NaN for a time that no clock shows."""
-    hour, minute, second, zone_hours, zone_minutes = (
-        np.nan_to_num(_floats(parts[name].str.replace(",", ".")))
-        for name in ("hour", "minute", "second", "zone_hours", "zone_minutes")
-    )
-    halved, late = parts["half"].is_not_null().to_numpy(), parts["half"].eq_missing("p").to_numpy()
-    valid = (hour <= np.where(halved, 12, 23)) & (minute < 60) & (second < 61) & (zone_hours < 24)
-    hour = np.where(halved, hour % 12 + 12 * late, hour)
-    zone = np.where(parts["sign"].eq_missing("-"), -1, 1) * (zone_hours * 60 + zone_minutes)
-    return np.where(valid, (hour * 60 + minute - zone) * 60 + second, np.nan)
+def _without_zone(text: str) -> tuple[str, tzinfo | None]:
+    """The text less the name of its zone, such as CET or Europe/Paris, and that zone."""
+    for name in _ZONE.findall(text):
+        with suppress(KeyError, ValueError, OSError):
+            zone = ZoneInfo(name) if "/" in name else _ZONES[name]
+            return " ".join(text.replace(name, "").split()), zone
+    return text.strip(), None
 
 
-def _days(year: Floats, month: Floats, day: Floats) -> Floats:
-    """Days since 1970, or NaN for a date that the calendar lacks."""
-    months = np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64).view("M8[M]")
-    first, following = (m.astype("M8[D]").view(np.int64) for m in (months, months + 1))
-    valid = (year >= 1) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
-    return np.where(valid, first + day - 1, np.nan)
+def _in_iso_order(text: str, order: str) -> str:
+    if not (found := _UNORDERED.match(text)):
+        return text
+    parts = dict(zip(order, found.group(2, 4, 5), strict=True))
+    if order == "ymd" and (found[3] != "-" or len(found[2] + found[5]) != 4):
+        raise ValueError("Only dates like 24-01-31 start with a short year.")
+    year = _PARSER.info.convertyear(int(parts["y"]), len(parts["y"]) == 4)
+    day = datetime(year, int(parts["m"]), int(parts["d"])).date()
+    return f"{day}{text[found.end() :]}"
 
 
-def compact(numbers: Floats) -> Floats:
-    """Unix seconds from numbers like 20240131, 202401311530 or 20240131153000, or else NaN."""
-    full = numbers * np.select([numbers < 1e8, numbers < 1e12], [1e6, 1e2], 1)
-    date, clock = np.divmod(full, 1e6)
-    hour, minute, second = clock // 1e4, clock // 100 % 100, clock % 100
-    valid = (date > 1900e4) & (date < 2100e4) & (hour < 24) & (minute < 60) & (second < 60)
-    date = np.where(valid, date, np.nan)
-    days = _days(date // 1e4, date // 100 % 100, date % 100)
-    return np.asarray(days * DAY + (hour * 60 + minute) * 60 + second)
+def _in_any_form(text: str) -> datetime:
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    time = _PARSER.parse(text, default=datetime.min, tzinfos=_known_offset)
+    if time.year < 100:
+        raise ValueError("A time needs a year.")
+    return time
+
+
+def _known_offset(name: str | None, offset: int | None) -> int | None:
+    if name is not None and offset is None:
+        raise ValueError(f"The zone {name} is unknown.")
+    return offset
+
+
+def parse_column(texts: pl.Series, order: str | None, format: str | None = None) -> Floats:
+    """`parse` for each text, with NaN for null. Past one that is no time, more may be left NaN."""
+    seconds = np.full(len(texts), np.nan)
+    rows = np.flatnonzero(texts.is_not_null().to_numpy())
+    if format is not None and "%Z" not in format:
+        with suppress(pl.exceptions.PolarsError):  # It refuses some that strptime takes.
+            seconds = _in_format(texts, format)
+            rows = rows[np.isnan(seconds[rows])]
+    for _ in range(_PASSES if order else 0):
+        if not len(rows):
+            break
+        example = texts[int(rows[0])]
+        if (time := _datetime(example, order, format)) is None:
+            return seconds
+        seconds[rows[0]] = time.timestamp()
+        if (found := _format_of(example, time, order or "")) is not None:
+            named = "%Z" in found
+            rest = texts if len(rows) == len(texts) else texts.gather(rows)
+            read = _in_format(rest, found.replace("%Z", time.tzname() or ""))
+            shift = (time.utcoffset() or timedelta()).total_seconds() if named else 0
+            seconds[rows[1:]] = read[1:] - shift
+        rows = rows[np.isnan(seconds[rows])]
+    if len(rows):
+        rest, known = texts.gather(rows), {}
+        for text in rest.unique(maintain_order=True):
+            known[text] = parse(text, order, format)
+            if np.isnan(known[text]):
+                break
+        seconds[rows] = rest.replace_strict(known, default=None, return_dtype=pl.Float64).to_numpy()
+    return seconds
+
+
+def _in_format(texts: pl.Series, format: str) -> Floats:
+    times = texts.str.to_datetime(format, time_unit="us", strict=False, cache=False)
+    seconds = times.dt.epoch("us").to_numpy() / 1e6
+    return np.where(seconds > _YEAR_100, seconds, np.nan)
+
+
+def _format_of(text: str, time: datetime, order: str) -> str | None:
+    """The usual format that writes this time as this text, if there is one."""
+
+    whole, fractions = re.subn(r"(?<=:\d\d)\.\d+", "", text)
+    wanted = _unpadded(whole)
+    for date in (*_ORDERED_DATES[order], *_DATES):
+        if wanted.startswith(_unpadded(time.strftime(date))):
+            for format in (date + ending for ending in _ENDINGS):
+                if _unpadded(time.strftime(format)) == wanted:
+                    return format.replace("%S", "%S%.f") if fractions else format
+    return None
+
+
+def _unpadded(text: str) -> str:
+    """Without leading zeros, or a colon in the offset, which Polars reads either way."""
+    return re.sub(r"(?<!\d)0(?=\d)", "", re.sub(r"(?<=[-+]\d\d):(?=\d\d$)", "", text))

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from nearkin.errors import DataError
-from nearkin.io.tables import Marks, Place, as_text, first_true, option, quoted, trimmed
+from nearkin.errors import QuestionError
+from nearkin.io.options import option
+from nearkin.io.tables import Marks, Place, as_text, first_true, quoted, trimmed
 from nearkin.kernels.sparse import Floats
 
 _LARGEST = 1e30  # Squares and sums of anything smaller stay finite.
@@ -29,9 +30,10 @@ def numbers(
     if values.null_count() > cells.null_count() or not _all_sane(values, result):
         bad = ~(np.abs(result) < _LARGEST) & cells.is_not_null().to_numpy()
         if (rows := np.flatnonzero(bad if marked is None else bad & ~marked)).size:
-            raise DataError(
+            raise QuestionError(
                 f"{place(rows[0])}: the {what} {quoted(cells[int(rows[0])])} is not a finite "
-                f"number. If it marks an empty cell, pass it as {option('missing')}.{hint}"
+                f"number. If it marks an empty cell, pass it as {option('missing')}.{hint}",
+                missing=[cells[int(rows[0])]],
             )
     return result if marked is None else np.where(marked, np.nan, result)
 
@@ -58,10 +60,11 @@ def spelled(cells: pl.Series, what: str, place: Place, marks: Marks) -> pl.Serie
     for mark in marks.thousands:
         either = text.str.contains(rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$")
         if mark in marks.decimal and (at := first_true(either)) is not None:
-            raise DataError(
+            raise QuestionError(
                 f"{place((cells == distinct[at]).arg_true()[0])}: in the {what} "
                 f"{quoted(distinct[at])}, {mark!r} could mark decimals or thousands. "
-                f"Say which mark is the decimal one with {option('decimal')}."
+                f"Say which mark is the decimal one with {option('decimal')}.",
+                decimal=[".", ","],
             )
     number = pl.first()
     plain = number.str.replace(",", ".", literal=True)
