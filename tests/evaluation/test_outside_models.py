@@ -1,6 +1,7 @@
 """Anyone's model is evaluated as itself, and by the same rules."""
 
 import threading
+from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -128,3 +129,12 @@ def test_missing_predictions_count_as_the_mean_rating(ratings):
     assert result.to_frame()["rmse"][0] == pytest.approx((errors**2).mean() ** 0.5)
     assert "predicts ratings worse" in result.verdict
     assert f"missing predictions, taken as the mean rating ({len(test):,})" in str(result)
+
+
+def test_the_documented_als_beats_best_sellers():
+    pytest.importorskip("implicit")
+    page = (Path(__file__).parents[2] / "docs/evaluation.md").read_text()
+    names = {"__name__": "example"}
+    exec(page.partition("```py\n")[2].partition("```")[0], names)
+    assert [each.standing for each in names["result"].findings] == ["better", "better"]
+    assert names["result"].notes == []
