@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from nearkin.files import PathLike, replacing
+from nearkin.files import PathLike, drafting
 from nearkin.store.errors import DiskFullError, StoreError
 
 APPLICATION_ID = int.from_bytes(b"NKIN", "big")
@@ -193,6 +193,6 @@ def back_up(connection: sqlite3.Connection, output: PathLike) -> None:
     target = Path(output).expanduser().resolve()
     if Path(f"{target}-wal").exists() or target.name.endswith(("-wal", "-shm", "-lock")):
         raise StoreError(f"{output} belongs to a store that is in use. Choose another name.")
-    with explaining(target), replacing(target) as draft, closing(sqlite3.connect(draft.name)) as to:
+    with explaining(target), drafting(target) as draft, closing(sqlite3.connect(draft)) as to:
         to.execute("PRAGMA journal_mode = OFF")
         connection.backup(to)
