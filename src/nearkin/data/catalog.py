@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from nearkin.data import limits
 from nearkin.data.ids import Codes, Ids, id_spelling, id_texts
+from nearkin.data.search import TitleIndex
 from nearkin.errors import DataError, TooLargeError
 from nearkin.forks import require_polars
 
@@ -89,6 +90,11 @@ class Catalog:
         """All category names, sorted."""
         return self.columns["categories"].explode().drop_nulls().unique().sort().to_list()
 
+    @cached_property
+    def index(self) -> TitleIndex:
+        """For searching the titles."""
+        return TitleIndex(self.columns["title"])
+
     def updated(self, changes: "pl.DataFrame | Catalog") -> "Catalog":
         """A catalog with these rows changed, or added at the end; this one if nothing differs.
 
@@ -120,6 +126,8 @@ class Catalog:
         if "_rows" in self.__dict__:
             places = dict(zip(added, range(len(self), len(catalog)), strict=True))
             catalog._rows = self._rows | places if places else self._rows
+        if "index" in self.__dict__ and columns["title"] is self.columns["title"]:
+            catalog.index = self.index
         return catalog
 
     def _places(self, items: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -145,8 +153,11 @@ class Catalog:
 
     def entries(self, ids: Iterable[Any]) -> list[dict[str, Any]]:
         """The rows of those items that are described, without the attributes that they lack."""
-        rows = (self.frame.row(row, named=True) for row in map(self.row, ids) if row >= 0)
-        return [{n: v for n, v in row.items() if n in SCHEMA or v is not None} for row in rows]
+        return [self.entry(row) for row in map(self.row, ids) if row >= 0]
+
+    def entry(self, row: int) -> dict[str, Any]:
+        cells = self.frame.row(row, named=True)
+        return {name: cell for name, cell in cells.items() if name in SCHEMA or cell is not None}
 
     def search(self, text: str, n: int = 10) -> pl.DataFrame:
         """The rows whose id is `text` or whose title has all its words, the closest first."""

@@ -14,8 +14,6 @@ from numpy.typing import ArrayLike, NDArray
 from nearkin.data import limits
 from nearkin.errors import DataError, TooLargeError
 from nearkin.forks import polars_is_lost, require_polars
-from nearkin.kernels.numbering import Numbering
-from nearkin.kernels.sparse import fixed
 
 Id = str | int
 Codes = NDArray[np.int32]
@@ -265,10 +263,10 @@ class IdColumn:
         self.from_floats = False  # Whether a file spelled every id like "7.0".
         self._from_file = from_file
         self._integer = not from_file
-        self._rows = bytearray()  # Plain numbers, or else positions among `_texts`.
+        self._rows = bytearray()  # Plain numbers, or else the codes of `_texts`.
         self._dtype: type[np.signedinteger[Any]] = np.int32
-        self._texts: list[pl.Series] | None = None  # Distinct, in order of first sight.
-        self._numbering = Numbering()
+        self._texts: list[pl.Series] | None = None  # Categoricals: the texts new in each batch.
+        self._count = 0
 
     def add(self, ids: pl.Series) -> None:
         """Append the result of `id_series`."""
@@ -285,14 +283,16 @@ class IdColumn:
     def _add_texts(self, ids: pl.Series) -> None:
         if self._texts is None:
             earlier = pl.Series(self._array()).replace(-1, None)
-            self._rows, self._dtype, self._texts = bytearray(), np.int32, []
+            # Categories of this column's own, which Polars frees with the last series of them.
+            self._texts = [pl.Series(dtype=pl.Categorical(pl.Categories.random()))]
+            self._rows, self._dtype = bytearray(), np.int32
             self._add_texts(earlier)
-        texts = ids.cast(pl.String)
-        hashes = (fixed(texts.hash(seed).to_numpy().view(np.int64), np.int64) for seed in (1, 2))
-        positions, new = self._numbering.add(*hashes)
-        # Adding nothing copies the texts, so that the batch's memory can go.
-        self._texts.append(texts.gather(new) + "")
-        self._rows += positions.data
+        texts = ids.cast(pl.String).cast(self._texts[0].dtype)
+        codes = texts.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        if (highest := int(codes.max(initial=-1))) >= self._count:
+            self._texts.append(texts.filter(codes >= self._count).unique())
+            self._count = highest + 1
+        self._rows += codes.data
 
     def _array(self) -> NDArray[Any]:
         return np.frombuffer(self._rows, self._dtype)
@@ -303,21 +303,29 @@ class IdColumn:
         if self._texts is None:
             numbers, codes = _ranked(rows)
             return Ids(numbers, self._integer), codes
-        texts, self._texts, self._numbering = id_texts(pl.concat(self._texts)), [], Numbering()
+        distinct, self._texts = pl.concat(self._texts), []
+        places, texts = distinct.to_physical().to_numpy(), id_texts(distinct)
+        del distinct
         if self._from_file and texts.str.contains(r"^-?(0|[1-9][0-9]*)\.0$").all():
             self.from_floats = texts.null_count() < len(texts)
             texts = texts.str.strip_suffix(".0")
-        ids = self._distinct(texts)
-        return ids, _renumbered(rows, ids.codes(texts))
+        plain = _plain_numbers(texts)
+        keys, ranks = _ranked_texts(texts) if plain is None else _ranked(plain)
+        new = np.full(self._count, -1, np.int32)
+        new[places] = ranks
+        return Ids(keys, self._integer), _renumbered(rows, new)
 
-    def _distinct(self, texts: pl.Series) -> Ids:
-        texts = texts.drop_nulls().unique()
-        if (numbers := _plain_numbers(texts)) is not None:
-            return Ids(np.sort(numbers), self._integer)
-        ordered = texts.to_frame("id").sort(pl.col("id").str.len_chars(), "id")["id"].alias("")
-        if len(ordered[-1]) > limits.ID_LENGTH:
-            raise too_long(ordered[-1])
-        return Ids(ordered.rechunk(), self._integer)
+
+def _ranked_texts(texts: pl.Series) -> tuple[pl.Series, Codes]:
+    """The distinct texts in tie order, and each one's rank among them. Null gives -1."""
+    id = pl.col("id")
+    ordered = texts.to_frame("id").with_row_index().drop_nulls().sort(id.str.len_chars(), id)
+    if len(longest := ordered["id"][-1]) > limits.ID_LENGTH:
+        raise too_long(longest)
+    first = ordered["id"].ne_missing(ordered["id"].shift())
+    ranks = np.full(len(texts), -1, np.int32)
+    ranks[ordered["index"].to_numpy()] = ranks_of(first.to_numpy())
+    return ordered["id"].filter(first).rechunk().alias(""), ranks
 
 
 def _plain_numbers(ids: pl.Series) -> NDArray[np.int64] | None:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from nearkin.data.catalog import AttributeKind, Catalog, as_floats
 from nearkin.data.ids import Codes, Id, Ids
+from nearkin.data.search import FULL_NAME, ID, NAME, WORDS, Matches, TitleIndex
 from nearkin.errors import unknown
 from nearkin.forks import require_polars
 from nearkin.kernels.sparse import Mask
@@ -75,6 +76,8 @@ class Items:
             items._derived = {name: value for name, value in derived.items() if same(name)}
         else:
             items = Items(self.ids, catalog)
+        if not (same("item") and same("title")):
+            vars(items).pop("_untitled", None)
         items._derive(derived.keys() & catalog.columns.keys())
         return items
 
@@ -197,6 +200,63 @@ class Items:
             return Attribute(kind, np.append(codes, np.int32(-1))[self.rows], labels)
 
         return self._cached(name, derive)
+
+    def entries(self, codes: Sequence[int]) -> builtins.list[dict[str, Any]]:
+        """As `Catalog.entries`, also for items that the catalog lacks."""
+        return [
+            self.catalog.entry(row)
+            if (row := self.rows.item(code)) >= 0
+            else {"item": str(self.ids[code]), "title": None, "categories": [], "available": None}
+            for code in codes
+        ]
+
+    def search(
+        self, text: str, n: int, popularity: NDArray[Any], allowed: Mask | None = None
+    ) -> builtins.list[int]:
+        """The n items whose title or id fits best, and among equals the most popular.
+
+        `popularity` has a number for each known item. Without a text, all items fit.
+        """
+        found: dict[int, None] = {}
+        everything = [] if text.strip() else [(ID, np.arange(len(self), dtype=np.int32))]
+        for _, codes in everything or self._matches(text):
+            codes = codes if allowed is None else codes[allowed[codes]]
+            if len(codes) > 1:
+                weights = popularity.take(codes, mode="clip") if len(popularity) else 0
+                keys = codes - np.where(codes < len(popularity), weights, -1) * float(len(self))
+                # A title that holds a word twice is there twice, so some more are taken.
+                best = keys.argpartition(8 * n)[: 8 * n] if len(keys) > 8 * n else slice(None)
+                codes = codes[best][keys[best].argsort()]
+            found.update(dict.fromkeys(codes.tolist()))
+            if len(found) >= n:
+                break
+        return builtins.list(found)[:n]
+
+    def titled(self, text: str, loosely: bool = False) -> builtins.list[int]:
+        """The items with this title. Loosely, failing that, those of this name or these words."""
+        matches = self.catalog.index.matches(text)
+        fits = {fit: np.unique(self.row_codes[rows]).tolist() for fit, rows in matches}
+        named = fits.get(NAME, [])
+        titles = zip(named, self.titles_of(named), strict=True)
+        exact = [code for code, title in titles if str(title).casefold() == text.casefold()]
+        if exact or not loosely:
+            return exact
+        return fits.get(FULL_NAME) or named or fits.get(WORDS, [])
+
+    def _matches(self, text: str) -> Matches:
+        """The codes that fit, the best fit first. An item without a title goes by its id."""
+        found = [(fit, self.row_codes[rows]) for fit, rows in self.catalog.index.matches(text)]
+        untitled, index = self._untitled
+        if len(untitled):
+            found += [(max(fit, ID + 1), untitled[rows]) for fit, rows in index.matches(text)]
+        if (code := self.code(text)) >= 0:
+            found.append((ID, np.array([code], np.int32)))
+        return sorted(found, key=lambda match: match[0])
+
+    @cached_property
+    def _untitled(self) -> tuple[Codes, TitleIndex]:
+        codes = self.titles.is_null().arg_true().cast(pl.Int32).to_numpy()
+        return codes, TitleIndex(self.take(codes).cast(pl.String))
 
 
 _PROPERTIES = {

@@ -3,9 +3,8 @@
 import numpy as np
 import polars as pl
 
-from nearkin.data import Data
+from nearkin.data import Catalog, Data
 from nearkin.datasets.synthetic import as_data, plant
-from nearkin.io.reading import read_catalog
 
 _USERS, _RATINGS, _SEED = 1000, 16_000, 7
 
@@ -77,9 +76,10 @@ _GENRES = {
 
 
 def demo_data() -> Data:
-    """Synthetic ratings from 1 to 5 of 160 invented films, with titles, categories and times.
+    """Synthetic ratings from 1 to 5 of 160 invented films, with times and a catalog.
 
-    Users and films are numbered from 1. Every call gives the same data.
+    Films have a title, a category, a year and a price. Users and films are numbered from 1.
+    Every call gives the same data.
     """
     random, genres = np.random.default_rng(_SEED), list(_GENRES)
     shelves = [random.permutation(titles.split("|")).tolist() for titles in _GENRES.values()]
@@ -89,5 +89,7 @@ def demo_data() -> Data:
         "item": range(1, n_items + 1),
         "title": [shelves[group].pop() for group in planted.item_groups],
         "categories": [genres[group] for group in planted.item_groups],
+        "year": random.integers(1970, 2025, n_items),
+        "price": random.choice([2.99, 4.99, 7.99, 9.99, 14.99], n_items),
     }
-    return as_data(planted, catalog=read_catalog(pl.DataFrame(films)))
+    return as_data(planted, catalog=Catalog(pl.DataFrame(films)))
