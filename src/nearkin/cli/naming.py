@@ -1,25 +1,21 @@
 """From the names that a person types to ids. With a catalog, a title names an item."""
 
 import math
-import re
-import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from nearkin.cli.feedback import notice
-from nearkin.data import Data, Id, id_text
+from nearkin.data import Data, Id, Items, id_text
 from nearkin.errors import DataError, FileError
 from nearkin.text import counted
 
 _MOST_SHOWN = 8
-_MOST_SEARCHED = 1000
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_YEAR = re.compile(r"\s*\(\d{4}\)$")
 
 
-def _words(text: str) -> set[str]:
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-    return set(re.findall(r"\w+", plain.casefold()))
+@lru_cache(1)
+def _items(data: Data) -> Items:
+    return Items(data.items, data.catalog)
 
 
 def _is_id(data: Data, name: str) -> bool:
@@ -31,14 +27,10 @@ def _titled(data: Data, name: str, loosely: bool) -> dict[str, str]:
 
     The whole title is best. Loosely, all its words but the year come next, then some of them.
     """
-    wanted, words = name.casefold(), _words(name)
-    found = data.catalog.search(name, _MOST_SEARCHED).drop_nulls("title")
-    titles = dict(found.select("item", "title").iter_rows())
-    fitting = {item: title for item, title in titles.items() if title.casefold() == wanted}
+    items = _items(data)
     # A number that is no id is far likelier a mistyped id than a part of a title.
-    if not fitting and loosely and any(letter.isalpha() for letter in name):
-        fitting = {i: t for i, t in titles.items() if _words(_YEAR.sub("", t)) == words}
-        fitting = fitting or {i: t for i, t in titles.items() if words <= _words(t)}
+    codes = items.titled(name, loosely and any(letter.isalpha() for letter in name))
+    fitting = {entry["item"]: entry["title"] for entry in items.entries(codes)}
     return {item: title for item, title in fitting.items() if item in data.items} or fitting
 
 
