@@ -19,8 +19,8 @@ import polars as pl
 import nearkin as nk
 from benchmarks import harness
 from benchmarks.harness import duration, header, row
-from nearkin.models.auto import default_ranker
 from nearkin.neighbors.settings import SEARCHES
+from nearkin.signals.votes import NEAR
 
 ASKED, HELD_SHARE = 4000, 0.2
 GAINS = 1 / np.log2(np.arange(2, 12))
@@ -62,7 +62,7 @@ def measure(search, folder):
         hits = [int(each.item) in wanted for each in found]
         gains.append(GAINS[: len(hits)] @ hits / GAINS[: len(wanted)].sum())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    ranker = default_ranker(search=search).fit(model.corpus)
+    ranker = nk.UserKNN(**NEAR, search=search).fit(model.corpus)
     neighbors = [[n.id for n in ranker.similar_users(user, 200)] for user in held["user"][:300]]
     if search == "exact":
         model.save(folder / "model.nearkin")

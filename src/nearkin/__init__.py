@@ -25,12 +25,15 @@ if TYPE_CHECKING:
     from nearkin.models import ItemKNN as ItemKNN
     from nearkin.models import Model as Model
     from nearkin.models import Popular as Popular
+    from nearkin.models import SignalModel as SignalModel
     from nearkin.models import UserKNN as UserKNN
     from nearkin.models import fit as fit
     from nearkin.models import from_settings as from_settings
     from nearkin.models import load as load
     from nearkin.neighbors.custom import register_measure as register_measure
     from nearkin.neighbors.similarities import similarities as similarities
+    from nearkin.signals.base import ItemSignal as ItemSignal
+    from nearkin.signals.base import Signal as Signal
     from nearkin.tuning.tuning import tune as tune
 
 __version__ = "0.1.0"
@@ -49,8 +52,9 @@ _EXPORTS = {
     "evaluation.sweep": "sweep_k",
     "tuning.tuning": "tune",
     "live": "open",
-    "models": "Additive Auto Baseline Blend EASE ItemKNN Model Popular UserKNN "
+    "models": "Additive Auto Baseline Blend EASE ItemKNN Model Popular SignalModel UserKNN "
     "fit from_settings load",
+    "signals.base": "ItemSignal Signal",
     "neighbors.custom": "register_measure",
     "neighbors.similarities": "similarities",
 }

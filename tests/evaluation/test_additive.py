@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import nearkin as nk
-from nearkin.models.additive import Additive, default_predictor
+from nearkin.models import Additive
+from nearkin.models.auto import default_predictor
 
 
 def test_corrections_add_up(ratings):

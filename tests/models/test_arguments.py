@@ -71,7 +71,9 @@ def test_an_empty_list_has_typed_columns():
 
 
 def test_a_setting_of_another_model_says_whose_it_is():
-    with pytest.raises(nk.NearkinError, match=r"k is a setting of UserKNN .* not of Auto"):
+    with pytest.raises(nk.NearkinError, match=r"k is a setting of .* 'item', not of 'auto'"):
+        nk.from_settings({"model": "auto", "k": 3})
+    with pytest.raises(nk.NearkinError, match="Unknown setting 'k'"):
         nk.fit(FIVE, k=3)
     with pytest.raises(nk.NearkinError, match="a dict or the path"):
         nk.from_settings(None)

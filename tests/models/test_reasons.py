@@ -39,9 +39,9 @@ def test_a_sentence_about_a_rating_hears_those_who_disliked_the_item():
     taste = {"a": 5, "b": 4, "c": 1}
     data = rows(me=taste, fan=taste | {"x": 5}, foe=taste | {"x": 1})
     why = nk.UserKNN().fit(data).explain("me", "x")
-    assert re.fullmatch(r"1 person .* rated it 5\.0\.", str(why))
+    assert re.fullmatch(r".* the 2 people most like you rated it, 3\.0 on average\.", str(why))
     assert why.sentence() == "People with tastes like yours liked it."
-    assert re.fullmatch(r"2 people .* rated it 3\.0\.", str(why.of_rating()))
+    assert re.fullmatch(r"2 people .* rated it, 3\.0 on average\.", str(why.of_rating()))
     assert why.of_rating().rating == why.rating
 
 
@@ -60,9 +60,10 @@ def test_a_blended_score_can_be_checked_by_hand():
     blend = nk.Blend([(nk.ItemKNN(), 0.3), (nk.UserKNN(), 0.7)]).fit(FIVE)
     score = blend.explain("Alice", "D", variety=0.5).ranking
     assert score.formula.splitlines() == [
-        "for items, with contributions times 0.3:",
+        "for item votes, with contributions times 0.3:",
         "  contribution = similarity × preference",
-        "for users, with contributions times 0.7:",
+        "then each contribution is multiplied by 0.5 (variety)",
+        "for votes, with contributions times 0.7:",
         "  contribution = similarity × preference",
         "then each contribution is multiplied by 0.5 (variety)",
     ]

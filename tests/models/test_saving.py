@@ -1,10 +1,9 @@
-import mmap
 from pathlib import Path
 
 import pytest
 
 import nearkin as nk
-from nearkin.models import auto
+from nearkin.signals import votes
 from tests.models.samples import FIVE, catalog, two_tastes
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -33,16 +32,16 @@ def saved(tmp_path):
 def test_a_saved_default_keeps_its_parts_when_the_defaults_change(tmp_path, monkeypatch):
     model = nk.fit(two_tastes())
     model.save(tmp_path / "model")
-    monkeypatch.setitem(auto._NEAR, "k", 2)
+    monkeypatch.setitem(votes.NEAR, "k", 2)
     assert nk.fit(two_tastes()).recommend("person1") != model.recommend("person1")
     assert nk.load(tmp_path / "model").recommend("person1") == model.recommend("person1")
 
 
-def test_arrays_are_mapped_not_copied(saved):
-    owner = nk.load(saved).data.pairs.values
-    while hasattr(owner, "base"):
-        owner = owner.base
-    assert isinstance(owner.obj, mmap.mmap)
+def test_a_loaded_model_outlives_its_file_being_overwritten_in_place(saved):
+    model = nk.load(saved)
+    before = nk.fit(FIVE).recommend("Alice")
+    saved.write_bytes(b"")
+    assert model.recommend("Alice") == before
 
 
 def test_a_loaded_model_can_be_saved_over_its_own_file(saved):
@@ -62,7 +61,7 @@ def test_a_loaded_model_can_be_saved_over_its_own_file(saved):
         (lambda whole: whole[:20], "cut off"),
         (lambda whole: whole[:-1], "cut off"),
         (lambda whole: whole + b"x", "damaged"),
-        (lambda whole: whole[:8] + b"\2" + whole[9:], "newer Nearkin"),
+        (lambda whole: whole[:8] + b"\3" + whole[9:], "newer Nearkin"),
     ],
 )
 def test_a_spoiled_file_gets_a_clear_error(saved, spoil, message):

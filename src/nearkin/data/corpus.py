@@ -2,23 +2,24 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.data import Data
+from nearkin.data.clock import DAY, Clock
+from nearkin.data.interest import Interest
 from nearkin.kernels.dots import NO_CODES
 from nearkin.kernels.sparse import ONES, Codes, Floats, Offsets, Sparse
 from nearkin.kernels.threads import all_cores
+from nearkin.lazy import lazy
 from nearkin.validation import check
 
 Axis = Literal["users", "items"]
 Arrays = tuple[NDArray[Any], ...]
 
-DAY = 86400.0
-_NOW_QUANTILE = 0.999
+LEARNED = "learned/"  # Begins the names of arrays that a quick refit carries over.
 _LEAST_WEIGHT = 1e-6
 _ROUNDING = 1e-12
 _BIAS_ROUNDS = 10
@@ -45,6 +46,7 @@ class Corpus:
     def __init__(
         self, data: Data, threads: int | None = None, derived: Mapping[str, Arrays] | None = None
     ) -> None:
+        self._prefix = ""
         self.data = data
         self.threads = thread_count(threads)
         self.derived = dict(derived or {})
@@ -55,6 +57,7 @@ class Corpus:
 
     def arrays(self, name: str, build: Callable[[], Arrays]) -> Arrays:
         """The arrays of this name, built by the first caller."""
+        name = self._prefix + name
         if name not in self.derived:
             with self._locks.setdefault(name, threading.Lock()):
                 if name not in self.derived:
@@ -67,15 +70,46 @@ class Corpus:
     def sparse(self, name: str, build: Callable[[], Sparse]) -> Sparse:
         return Sparse(*self.arrays(name, build))
 
-    @cached_property
+    def learned(self, name: str, build: Callable[[], Arrays]) -> Arrays:
+        """Costly arrays: items × items as `Sparse`, or else dense ones with a row for each item."""
+        return self.arrays(LEARNED + name, build)
+
+    @property
+    def users(self) -> "Side":
+        return Side(self, "users")
+
+    @property
+    def items(self) -> "Side":
+        return Side(self, "items")
+
+    @lazy
+    def all_events(self) -> Interest:
+        """One entry for each pair that has an event of any type."""
+        return Interest(*self.arrays("all events", lambda: Interest.of_data(self.data)))
+
+    @lazy
+    def _of_all_events(self) -> "Corpus":
+        data, (indptr, indices, times, _) = self.data, self.all_events
+        times = None if data.times is None else times
+        merged = Data(data.users, data.items, Sparse(indptr, indices), "events", None, None, times)
+        corpus = Corpus(merged, self.threads)
+        corpus.derived, corpus._locks, corpus._prefix = self.derived, self._locks, "all events/"
+        return corpus
+
+    @property
+    def evidence(self) -> "Corpus":
+        """What signals learn from: the pairs of all event types alike, where there are several."""
+        return self._of_all_events if self.data.weaker else self
+
+    @lazy
     def rated(self) -> bool:
         return self.data.kind == "ratings"
 
-    @cached_property
+    @lazy
     def scale(self) -> tuple[float, float]:
         return self.data.scale or (1.0, 1.0)
 
-    @cached_property
+    @lazy
     def mean(self) -> float:
         """μ, or the middle of the scale while there are no ratings."""
         values = self.data.pairs.values
@@ -83,11 +117,12 @@ class Corpus:
 
     @property
     def now(self) -> float:
-        """The data's own present, which one stray date does not move."""
-        times = self.data.times
-        if times is None or not len(times):
-            return 0.0
-        return float(self.array("now", lambda: np.quantile(times, [_NOW_QUANTILE]))[0])
+        return float(self.clock.now[0])
+
+    @lazy
+    def clock(self) -> Clock:
+        data = self.evidence.data
+        return Clock(*self.arrays("clock", lambda: Clock.of(data.pairs, data.times)))
 
     def decay(self, times: Floats, half_life: float) -> Floats:
         """The weight of each time, for a half-life in days."""
@@ -115,14 +150,14 @@ class Queries(NamedTuple):
     """Rows to compare with the fitted ones.
 
     `own` is the fitted row that each stands for, or -1, and `fitted` says that they are those very
-    rows. `times` go with the entries; without them all are new. `banned` rows are no neighbors.
+    rows. `banned` rows are no neighbors. `weights` make some entries count more than others.
     """
 
     rows: Sparse
     own: Codes
     fitted: bool = False
-    times: Floats | None = None
     banned: Codes = NO_CODES
+    weights: Floats = ONES
 
     @property
     def own_rows(self) -> Sparse:
@@ -131,9 +166,8 @@ class Queries(NamedTuple):
 
     def span(self, start: int, stop: int) -> "Queries":
         entries = slice(self.rows.indptr[start], self.rows.indptr[stop])
-        times = None if self.times is None else self.times[entries]
         rows = self.rows.span(start, stop)
-        return Queries(rows, self.own[start:stop], self.fitted, times, self.banned)
+        return Queries(rows, self.own[start:stop], self.fitted, self.banned, self.weights[entries])
 
 
 class Side:
@@ -146,22 +180,22 @@ class Side:
         self.n_rows = len(self.ids)
         self.n_columns = data.n_items if axis == "users" else data.n_users
 
-    @cached_property
+    @lazy
     def other(self) -> "Side":
-        return Side(self.corpus, "items" if self.axis == "users" else "users")
+        return self.corpus.items if self.axis == "users" else self.corpus.users
 
-    @cached_property
+    @lazy
     def rows(self) -> Sparse:
         pairs = self.corpus.data.pairs
         if self.axis == "users":
             return pairs
         return self.corpus.sparse("items/rows", lambda: pairs.transposed(self.n_rows))
 
-    @cached_property
+    @lazy
     def column_lengths(self) -> Offsets:
         return self.other.rows.lengths
 
-    @cached_property
+    @lazy
     def everyone(self) -> Queries:
         return Queries(self.rows, np.arange(self.n_rows, dtype=np.int32), fitted=True)
 
@@ -170,17 +204,17 @@ class Side:
         if code < 0:
             return self.queries(np.array([code], np.int32), banned)
         own = self.everyone.own[code : code + 1]
-        return Queries(self.rows.row(code), own, True, None, banned)
+        return Queries(self.rows.row(code), own, True, banned)
 
     def queries(self, codes: Codes, banned: Codes = NO_CODES) -> Queries:
         """The fitted rows with these codes; -1 gives an empty row."""
-        return Queries(self.rows.take(codes), codes, True, None, banned)
+        return Queries(self.rows.take(codes), codes, True, banned)
 
-    @cached_property
+    @lazy
     def means(self) -> Floats:
         return self.corpus.array(f"{self.axis}/means", lambda: means_of(self.rows))
 
-    @cached_property
+    @lazy
     def sigmas(self) -> Floats:
         return self.corpus.array(f"{self.axis}/sigmas", lambda: self.sigmas_of(self.rows))
 
@@ -189,7 +223,7 @@ class Side:
         centered = self.corpus.difference(rows.values, rows.spread(means_of(rows)))
         return np.sqrt(means_of(rows.with_values(centered * centered)))
 
-    @cached_property
+    @lazy
     def biases(self) -> Floats:
         return self.corpus.arrays("biases", self._fit_biases)[self.axis == "items"]
 
@@ -200,13 +234,17 @@ class Side:
         rows = queries.rows
         return self._bias_step(rows, rows.sums(), self.other.biases)
 
+    def by_length(self, power: float) -> Floats:
+        """Each row's number of entries, at least 1, to a power."""
+        return np.maximum(self.rows.lengths, 1.0) ** power
+
     def _bias_step(self, rows: Sparse, totals: Floats, column_biases: Floats) -> Floats:
         lengths = rows.lengths
         left = totals - lengths * self.corpus.mean - rows.with_values(ONES).sums(column_biases)
         return left / (_BIAS_DAMPING[self.axis] + lengths)
 
     def _fit_biases(self) -> Arrays:
-        users, items = Side(self.corpus, "users"), Side(self.corpus, "items")
+        users, items = self.corpus.users, self.corpus.items
         user_totals, item_totals = users.rows.sums(), items.rows.sums()
         user_biases = np.zeros(users.n_rows)
         for _ in range(_BIAS_ROUNDS):

@@ -90,7 +90,7 @@ def changed(model: Model, **settings: Any) -> Model:
         takes = spec["model"] in ("user", "item") or settings.keys() & spec.keys()
         return {key: within(each) for key, each in spec.items()} | (settings if takes else {})
 
-    spec = model.pinned(with_parts=model.kind == "auto").spec()
+    spec = model.pinned().spelled_out().spec()
     if spec["model"] == "auto" and "ranker" not in spec:
         if "k" in settings:
             return Auto(ranker=from_settings(settings))

@@ -1,140 +1,120 @@
-"""Why an item got its score and its predicted rating, as sums that add up to them."""
+"""Why an item got its score and its predicted rating."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, get_args
 
 import numpy as np
 
-from nearkin.data import Id
-from nearkin.data.corpus import Queries
-from nearkin.explain import reasons
-from nearkin.lists.results import FALLBACK, NEIGHBORS, POPULAR, SOURCES
-from nearkin.lists.view import View
-from nearkin.signals.scorer import Parts, Voices
-from nearkin.text import html_table, printable, text_table
+from nearkin.data import Items
+from nearkin.data.histories import Histories
+from nearkin.explain import neighbors
+from nearkin.explain.reasons import reasons
+from nearkin.explain.sums import Sum
+from nearkin.kernels.sparse import Sparse
+from nearkin.lazy import lazy
+from nearkin.neighbors.breakdown import Breakdown
+from nearkin.ratings.base import Predictor
+from nearkin.signals.predicted import RatingScores
+from nearkin.signals.scores import Scores
+from nearkin.signals.wording import Voice, Wording
+from nearkin.text import html_table, printable
 
-
-class Term(NamedTuple):
-    """One neighbor's part in a sum.
-
-    `value` is the rating behind it (1 for an event), and `offer` what the formula makes of that.
-    """
-
-    kind: Literal["user", "item"]
-    neighbor: Id
-    title: str | None
-    similarity: float
-    common: int
-    value: float
-    contribution: float
-    offer: float
-
-
-@dataclass(frozen=True)
-class Sum:
-    """base + Σ contributions of the terms + Σ adjustments = total, the number shown."""
-
-    base: float
-    terms: list[Term]
-    adjustments: dict[str, float]
-    total: float
-    formula: str = ""
-
-    def _table(self) -> tuple[list[str], list[list[object]]]:
-        header = ["neighbor", "similarity", "common", "value", "offer", "contribution"]
-        terms = sorted(self.terms, key=lambda term: term.kind)
-        rows: list[list[object]] = [
-            [t.title or t.neighbor, t.similarity, t.common, t.value, t.offer, t.contribution]
-            for t in terms
-        ]
-        if terms[0].kind != terms[-1].kind:
-            for row, term in zip(rows, terms, strict=True):
-                row[0] = f"{term.kind} {row[0]}"
-        return header, rows
-
-    def arithmetic(self) -> str:
-        """The sum in one line."""
-        heard = [("neighbors", sum(t.contribution for t in self.terms))] if self.terms else []
-        line = f"{self.base:.8g} (base)"
-        for name, amount in (*heard, *self.adjustments.items()):
-            line += f" {'−' if amount < 0 else '+'} {abs(amount):.8g} ({name})"
-        return f"{line} = {self.total:.8g}"
-
-    def __str__(self) -> str:
-        table = text_table(*self._table()) if self.terms else ""
-        return "\n".join(filter(None, (table, self.formula, self.arithmetic())))
-
-    def _repr_html_(self) -> str:
-        table = html_table(*self._table()) if self.terms else ""
-        lines = [[line] for line in self.formula.splitlines()]
-        return table + html_table([self.arithmetic()], lines)
+_PICKLED = "ranking", "rating", "source", "shared"
+_PICKLED_PEOPLE = 1, 2, 3, 5, 10, 2**31
 
 
 class Explanation:
     """`str` gives a sentence. `ranking` and `rating` are sums, or None where there is none."""
 
     def __init__(
-        self, view: View, query: Queries, item: int, ranking: Parts | None, bonds: reasons.Bonds
+        self,
+        history: Histories,
+        item: int,
+        items: Items,
+        predictor: Predictor | None,
+        scores: Scores | None = None,
+        score: Breakdown | None = None,
     ) -> None:
-        self._view, self._query, self._item, self._ranking = view, query, item, ranking
-        self._bonds = bonds
+        self._history, self._item, self._items = history, item, items
+        self._predictor, self._scores, self._score = predictor, scores, score
 
-    @cached_property
-    def _rating(self) -> Parts | None:
-        scorer = self._view.scorer
-        if not (scorer.rates and scorer.corpus.rated):
+    @lazy
+    def _prediction(self) -> Breakdown | None:
+        corpus = self._history.corpus
+        if self._predictor is None or not corpus.rated:
             return None
-        return scorer.rating_parts(self._query, self._item).clipped(scorer.corpus.scale)
+        item = self._item if self._item < corpus.data.n_items else -1
+        return self._predictor.breakdown(self._history.goal, item).clipped(corpus.scale)
 
-    @cached_property
+    @lazy
     def ranking(self) -> Sum | None:
-        return self._sum(self._ranking)
+        return self._sum(self._score)
 
-    @cached_property
+    @lazy
     def rating(self) -> Sum | None:
-        return self._sum(self._rating)
+        return self._sum(self._prediction)
+
+    def _sum(self, parts: Breakdown | None) -> Sum | None:
+        return parts and Sum.of(parts, self._history, self._item, self._items)
+
+    @property
+    def signals(self) -> dict[str, float]:
+        """What each signal gives to the score, largest first."""
+        return self.ranking.signals if self.ranking else {}
 
     def of_rating(self) -> "Explanation":
         """The same without the ranking, so that its sentence is about the predicted rating."""
-        return Explanation(self._view, self._query, self._item, None, self._bonds)
+        return Explanation(self._history, self._item, self._items, self._predictor)
 
-    @cached_property
-    def _told(self) -> Parts:
-        """The sum that the sentence is about: the ranking, unless there is nothing in it."""
-        ranking = self._ranking or Parts()
-        return ranking if ranking.total or ranking.heard else self._rating or ranking
-
-    @cached_property
-    def source(self) -> str:
-        told = self._told
-        if told.mostly_popular or told.heard:
-            return SOURCES[POPULAR if told.mostly_popular else NEIGHBORS]
-        if not len(self._query.rows.indices):
-            return "unknown_user"
-        return "unknown_item" if self._item < 0 else SOURCES[FALLBACK]
-
-    @cached_property
-    def _evidence(self) -> reasons.Evidence:
-        view, query, told = self._view, self._query, self._told
-        bonds = self._bonds if told is self._ranking else reasons.Bonds(view, query, [told])
-        return reasons.Evidence(view, query, self._item, told, bonds)
+    @lazy
+    def _by_signals(self) -> Scores | None:
+        """The scores, if the sentence is about them and not about the predicted rating."""
+        scored = self._score is not None and (self._score.total or self._score.has_neighbors)
+        return self._scores if scored and not isinstance(self._scores, RatingScores) else None
 
     @property
-    def shared(self) -> list[reasons.Shared]:
-        """The user's own items that lead to this one, each with the number of people behind it."""
-        return self._evidence.shared
+    def _told(self) -> Breakdown:
+        return (self._score if self._by_signals else self._prediction) or Breakdown()
 
-    def sentence(self, min_people: int = 3) -> str:
+    @lazy
+    def source(self) -> str:
+        if self._by_signals:
+            totals = np.array([self._told.total])
+            names, places = self._by_signals.sources(Sparse.one_row([self._item]), totals)
+            return names[places[0]]
+        if self._told.has_neighbors:
+            return "neighbors"
+        if not len(self._history.every_item.indices):
+            return "unknown_user"
+        return "unknown_item" if self._item < 0 else "fallback"
+
+    @lazy
+    def shared(self) -> list[neighbors.Shared]:
+        """The user's own items that lead to this one, each with the number of people behind it."""
+        return neighbors.shared(self._told, self._history, self._item, Wording(self._items))
+
+    def sentence(self, min_people: int = 3, voice: Voice = "you") -> str:
         """The reason in words, with no detail that rests on fewer than `min_people`."""
-        return self._evidence.sentence(self.source, min_people)
+        wording = Wording(self._items, min_people, voice)
+        if self._by_signals:
+            said = reasons(self._by_signals, Sparse.one_row([self._item]), wording)[0]
+            return said or f"Nothing that {voice} did speaks for it."
+        cause = {
+            "unknown_user": "Nothing is known about this user",
+            "unknown_item": "Nothing is known about this item",
+        }.get(self.source, "No neighbor has anything to say about it")
+        estimate = ", so the rating is a rough estimate" if self._prediction else ""
+        said = neighbors.rating_sentence(self._told, self._history, self._item, wording)
+        return said or f"{cause}{estimate}."
 
     def __str__(self) -> str:
         return printable(self.sentence(1))
 
     def __repr__(self) -> str:
         return f"<Explanation: {self}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Detached, (_answers(self), _answers(self.of_rating()))
 
     def _sums(self) -> list[tuple[str, Sum]]:
         same = self.ranking == self.rating
@@ -149,38 +129,64 @@ class Explanation:
         sums = (html_table([name], []) + each._repr_html_() for name, each in self._sums())
         return html_table([str(self)], []) + "".join(sums)
 
-    def _sum(self, parts: Parts | None) -> Sum | None:
-        if parts is None:
-            return None
-        terms = [term for voices in parts.merged_voices() for term in self._terms(voices)]
-        terms.sort(key=lambda term: -abs(round(term.contribution, 12)))
-        lines = parts.basis and f"base = {parts.basis}", parts.formula if terms else ""
-        formula = "\n".join(filter(None, lines))
-        return Sum(parts.base, terms, dict(parts.adjustments), parts.total, formula)
 
-    def _terms(self, voices: Voices) -> list[Term]:
-        view, order = self._view, np.argsort(voices.codes)
-        codes = voices.codes[order].tolist()
-        common = reasons.in_common(view, self._query, self._item, voices)
-        numbers = voices.similarities, common, voices.values, voices.contributions, voices.offers
-        columns = [column[order].tolist() for column in numbers]
-        if voices.axis == "users":
-            rows = zip(view.data.users.list(codes), *columns, strict=True)
-            return [Term("user", id, None, *rest) for id, *rest in rows]
-        named = zip(view.data.items.list(codes), view.titles_of(codes), *columns, strict=True)
-        return [Term("item", *row) for row in named]
+def _answers(explanation: Explanation) -> dict[str, Any]:
+    asked = [(people, voice) for people in _PICKLED_PEOPLE for voice in get_args(Voice)]
+    answers = {name: getattr(explanation, name) for name in _PICKLED}
+    sentences = {each: explanation.sentence(*each) for each in asked}
+    return answers | {"_sentences": sentences, "_worked": explanation.worked()}
+
+
+class _Detached(Explanation):
+    """An explanation that was pickled. It holds its answers, and nothing of the model."""
+
+    _sentences: dict[tuple[int, str], str]
+    _worked: str
+
+    def __init__(self, answers: dict[str, Any], of_rating: dict[str, Any]) -> None:
+        vars(self).update(answers)
+        self._of_rating = of_rating
+
+    def of_rating(self) -> Explanation:
+        return _Detached(self._of_rating, self._of_rating)
+
+    def sentence(self, min_people: int = 3, voice: Voice = "you") -> str:
+        enough = min((each for each in _PICKLED_PEOPLE if each >= min_people), default=2**31)
+        return self._sentences[enough, voice]
+
+    def worked(self) -> str:
+        return self._worked
 
 
 def explanations(
-    view: View, query: Queries, items: Sequence[int], variety: float = 0.0
+    history: Histories,
+    codes: Sequence[int],
+    items: Items,
+    scores: Scores | None,
+    predictor: Predictor | None,
 ) -> list[Explanation]:
     """An explanation for each item's code, where -1 is an unknown item."""
-    parts: dict[int, Parts] = {}
-    if view.scorer.ranks:
-        known, factors = [item for item in items if item >= 0], view.variety_factors(variety)
-        parts = dict(zip(known, view.scorer.ranking_parts(query, known), strict=True))
-        if factors is not None:
-            parts = {j: each.scaled(float(factors[j]), "variety") for j, each in parts.items()}
-        parts[-1] = Parts()
-    bonds = reasons.Bonds(view, query, parts.values())
-    return [Explanation(view, query, item, parts.get(item), bonds) for item in items]
+    parts: dict[int, Breakdown] = {}
+    if scores is not None:
+        known = np.unique([code for code in codes if code >= 0]).astype(np.int32)
+        parts = dict(zip(known.tolist(), scores.breakdowns(Sparse.one_row(known)), strict=True))
+        parts[-1] = Breakdown()
+    return [Explanation(history, j, items, predictor, scores, parts.get(j)) for j in codes]
+
+
+def sentences(
+    scores: Scores, lists: Sparse, wording: Wording, predictor: Predictor | None
+) -> list[str]:
+    """`Explanation.sentence` for every entry of the lists, which is far quicker all at once."""
+    by_rating = isinstance(scores, RatingScores)
+    said = [None] * len(lists.indices) if by_rating else reasons(scores, lists, wording)
+    rows, items = lists.row_of_entries(), lists.indices.tolist()
+
+    def one_by_one(at: int) -> str:
+        history, item = scores.histories.row(int(rows[at])), items[at]
+        if not by_rating and item >= 0 and any(part.at(lists)[at] for part in scores.parts):
+            return f"Nothing that {wording.voice} did speaks for it."
+        told = Explanation(history, item, wording.items, predictor)
+        return told.sentence(wording.min_people, wording.voice)
+
+    return [text or one_by_one(at) for at, text in enumerate(said)]

@@ -13,6 +13,7 @@ from nearkin.kernels.vectors import raw
 Codes = NDArray[np.int32]
 Offsets = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
 ONES: Floats = np.empty(0)  # Values that are all 1 are not stored.
@@ -45,6 +46,20 @@ class Sparse(NamedTuple):
             np.concatenate([np.empty(0, np.int32), *(part.indices for part in parts)]),
             np.concatenate([ONES, *(part.values for part in parts)]),
         )
+
+    @classmethod
+    def blank(cls, n_rows: int) -> "Sparse":
+        """So many empty rows."""
+        return cls(np.zeros(n_rows + 1, np.int64), np.empty(0, np.int32))
+
+    @classmethod
+    def column(cls, indices: ArrayLike, values: ArrayLike = ONES) -> "Sparse":
+        """A row for each of the indices."""
+        return cls.of(np.arange(np.size(indices) + 1), indices, values)
+
+    @classmethod
+    def one_row(cls, indices: ArrayLike, values: ArrayLike = ONES) -> "Sparse":
+        return cls.of(_one_row(np.size(indices)), indices, values)
 
     @property
     def n_rows(self) -> int:
@@ -107,6 +122,13 @@ class Sparse(NamedTuple):
         values = self.values[kept] if len(self.values) else ONES
         return Sparse(np.searchsorted(kept, self.indptr), self.indices[kept], values)
 
+    def beside(self, other: "Sparse") -> "Sparse":
+        """Each row's entries, followed by those of the other's row."""
+        count = self.n_rows
+        both = Sparse.stack([self.with_values(self.filled), other.with_values(other.filled)])
+        paired = both.take(np.arange(2 * count).reshape(2, count).T.ravel())
+        return Sparse(self.indptr + other.indptr, paired.indices, paired.values)
+
     def positions(self, width: int, rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[np.intp]:
         """Where each (row, column) stands among sorted entries, or -1. Code -1 stands nowhere."""
         keys = np.append(self.row_of_entries() * np.int64(width) + self.indices, np.iinfo(int).max)
@@ -126,6 +148,24 @@ def offsets(lengths: NDArray[np.integer[Any]]) -> Offsets:
     indptr = np.zeros(len(lengths) + 1, np.int64)
     lengths.cumsum(out=indptr[1:])
     return indptr
+
+
+def grouped(keys: Codes, members: Codes) -> tuple[Codes, Sparse, NDArray[np.intp]]:
+    """The distinct keys, a row of members for each, and each of those entries' input position."""
+    order = keys.argsort()
+    keys = keys[order]
+    starts = np.flatnonzero(np.diff(keys, prepend=-2))
+    return keys[starts], Sparse.of(np.append(starts, len(keys)), members[order]), order
+
+
+def look_up(table: NDArray[Any], codes: Codes, default: float) -> Floats:
+    """table[codes], with `default` for code -1 and for codes past the table's end."""
+    known = (codes >= 0) & (codes < len(table))
+    if known.all():
+        return table[codes]
+    found = np.full(len(codes), default)
+    found[known] = table[codes[known]]
+    return found
 
 
 @lru_cache(4096)

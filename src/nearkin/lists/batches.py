@@ -10,15 +10,18 @@ from nearkin import progress
 from nearkin.data import Ids
 from nearkin.data.corpus import Axis
 from nearkin.data.ids import id_texts
-from nearkin.explain.explanation import explanations
+from nearkin.explain.explanation import sentences
 from nearkin.io.history import as_id_series, as_list
 from nearkin.io.reading import read_pairs
 from nearkin.kernels import threads
-from nearkin.kernels.sparse import Codes, Sparse
+from nearkin.kernels.sparse import Codes, Sparse, grouped
+from nearkin.lists.ranking import rank
 from nearkin.lists.results import SOURCES
 from nearkin.lists.view import View
 from nearkin.neighbors.search import BLOCK_WORK
-from nearkin.signals.scorer import Filters, grouped
+from nearkin.signals.base import Signal
+from nearkin.signals.scores import Filter
+from nearkin.signals.wording import Wording
 
 _FRAME_ROWS = 200_000
 _ROW_WORK = 100
@@ -79,48 +82,54 @@ def _ranks(lists: Sparse) -> pl.Series:
 
 
 def recommend_batches(
-    view: View, users: Any, n: int, filters: Filters, titles: bool, why: bool
+    view: View,
+    users: Any,
+    n: int,
+    allowed: Filter,
+    titles: bool,
+    why: bool,
+    variety: float = 0.0,
+    other: Signal | None = None,
 ) -> Iterator[pl.DataFrame]:
     codes, given = _asked(view.data.users, users, view.user_codes)
-    view.scorer.warm(ratings=False)
+    signal = other or view.signal
+    signal.warm()
 
     def block(start: int, stop: int) -> Block:
-        lists, sources = view.rank(view.queries(codes[start:stop]), n, filters)
-        reasons: list[str] = []
-        for row in range(stop - start if why else 0):
-            query = view.queries(codes[start + row : start + row + 1])
-            items = lists.span(row, row + 1).indices.tolist()
-            reasons += (e.sentence() for e in explanations(view, query, items, filters.variety))
-        return lists, np.broadcast_to(np.uint8(sources), lists.indices.shape), reasons
+        histories = view.histories(codes[start:stop])
+        scores = other.scores(histories) if other else view.scores(histories, variety)
+        lists, sources = rank(scores, n, allowed)
+        said = sentences(scores, lists, Wording(view.items), view.roles.predictor) if why else []
+        return lists, sources, said
 
     def frame(rows: Codes, part: Block) -> pl.DataFrame:
         lists, sources, reasons = part
         columns = {
             "user": view.data.users.take(codes[rows]) if given is None else given.gather(rows),
             "rank": _ranks(lists),
-            "item": view.data.items.take(lists.indices),
+            "item": view.items.take(lists.indices),
             "score": pl.Series(lists.values),
             "source": _SOURCE_NAMES.gather(sources),
         }
         if titles:
-            columns["title"] = view.titles.gather(lists.indices)
+            columns["title"] = view.items.titles.gather(lists.indices)
         if why:
             columns["why"] = pl.Series(reasons, dtype=pl.String)
         return pl.DataFrame(columns)
 
-    work = view.scorer.work + min(n, view.data.n_items) * _ROW_WORK * (100 if why else 1) + 1
+    work = signal.work + min(n, view.data.n_items) * _ROW_WORK * (10 if why else 1) + 1
     return _frames(view, len(codes), work, block, frame, "Recommending")
 
 
 def similar_batches(
     view: View, axis: Axis, wanted: Any, n: int, titles: bool
 ) -> Iterator[pl.DataFrame]:
-    side = view.scorer.users if axis == "users" else view.scorer.items
+    side = view.side(axis)
     if axis == "users":
         codes = _asked(side.ids, wanted, view.user_codes)[0]
     else:
         codes = side.everyone.own if wanted is None else side.ids.codes(as_list(wanted))
-    view.scorer.finder(axis).warm()
+    view.search(axis).warm()
 
     def block(start: int, stop: int) -> Block:
         return *view.nearest(axis, side.queries(codes[start:stop]), n), []
@@ -135,7 +144,7 @@ def similar_batches(
             "common": pl.Series(common),
         }
         if titles:
-            columns["title"] = view.titles.gather(lists.indices)
+            columns["title"] = view.items.titles.gather(lists.indices)
         return pl.DataFrame(columns)
 
     pairs_each = np.square(side.column_lengths, dtype=np.float64).sum() / max(side.n_rows, 1)
@@ -147,7 +156,7 @@ def predict_many(view: View, pairs: Any) -> pl.DataFrame:
     given = read_pairs(pairs)
     users, items = view.user_codes(given["user"]), view.data.items.codes(given["item"])
     askers, targets, order = grouped(users, items)
-    predicted, origins, _ = view.predict(view.queries(askers), targets)
+    predicted, origins, _ = view.predict(view.histories(askers).goal, targets)
     values, sources = np.empty_like(predicted), np.empty_like(origins)
     values[order], sources[order] = predicted, origins
     return pl.DataFrame(
@@ -156,6 +165,28 @@ def predict_many(view: View, pairs: Any) -> pl.DataFrame:
             "item": _echo(view.data.items, items, given["item"]),
             "prediction": values,
             "source": _SOURCE_NAMES.gather(sources),
+        }
+    )
+
+
+def score_many(view: View, pairs: Any) -> pl.DataFrame:
+    given = read_pairs(pairs)
+    users, items = view.user_codes(given["user"]), view.items.codes(given["item"])
+    keys, place = np.unique(users.astype(np.int64) << 32 | items + 1, return_inverse=True)
+    askers, targets, order = grouped((keys >> 32).astype(np.int32), keys.astype(np.int32) - 1)
+    view.signal.warm()
+
+    def block(start: int, stop: int) -> Any:
+        return view.scores(view.histories(askers[start:stop])).at(targets.span(start, stop))
+
+    spans = threads.spans(len(askers), max(int(BLOCK_WORK / (view.signal.work + 1000)), 1))
+    scores = np.zeros(len(keys))
+    scores[order] = np.concatenate([[], *threads.run(block, spans, view.corpus.threads, "Scoring")])
+    return pl.DataFrame(
+        {
+            "user": _echo(view.data.users, users, given["user"]),
+            "item": _echo(view.data.items, view.data.items.codes(given["item"]), given["item"]),
+            "score": scores[place] * (items >= 0),
         }
     )
 

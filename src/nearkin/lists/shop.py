@@ -1,20 +1,23 @@
 """A shop's other two lists: buy again, and bought together."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from nearkin.data import Data, Ids, Log
-from nearkin.data.corpus import DAY, Corpus, Queries, Side
+from nearkin.data.clock import DAY
+from nearkin.data.corpus import Corpus, Side
+from nearkin.data.histories import Histories
 from nearkin.errors import UnsupportedError
 from nearkin.io.history import Lines
 from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse, offsets
-from nearkin.lists.results import BASKETS, HISTORY
+from nearkin.lazy import lazy
 from nearkin.neighbors.search import Search
 from nearkin.neighbors.settings import Settings
+from nearkin.signals.base import Signal
 from nearkin.signals.popularity import popularity
-from nearkin.signals.scorer import Ballot, Scorer
+from nearkin.signals.scores import Scores
+from nearkin.signals.summands import Given, Product
 
 _HALF_LIFE = 90.0  # Days. Habits change more slowly than best sellers do.
 _DEMAND_HALF_LIFE = 14.0
@@ -29,10 +32,10 @@ def require_events(corpus: Corpus, what: str, instead: str) -> None:
         )
 
 
-class BuyAgain(Scorer):
+class BuyAgain(Signal):
     """An item scores the days on which the user bought it, decayed, times its demand of late."""
 
-    source = HISTORY
+    source = "history"
 
     def __init__(self, corpus: Corpus) -> None:
         super().__init__(corpus)
@@ -48,7 +51,7 @@ class BuyAgain(Scorer):
         weights = self.corpus.decay(times[last], _HALF_LIFE)
         return np.bincount(pairs[last], weights, count).astype(np.float64)
 
-    @cached_property
+    @lazy
     def _habits(self) -> Sparse:
         data = self.corpus.data
         if data.log_is_pairs:
@@ -63,26 +66,28 @@ class BuyAgain(Scorer):
             times = np.where(np.isnan(log.time[keep]), data.times[pairs[keep]], log.time[keep])
         return data.pairs.with_values(self._occasions(pairs[keep], times, len(data)))
 
-    def habits_of(self, lines: Lines, query: Queries) -> Queries:
-        """A given history's query, with the weight of each purchase as its value."""
-        items = query.rows.indices
-        keep = (lines.values > 0) & np.isin(lines.items, items)
-        pairs = items.searchsorted(lines.items[keep]).astype(np.int32)
-        weights = self._occasions(pairs, lines.times[keep], len(items))
-        return query._replace(rows=query.rows.with_values(weights))
+    def of_lines(self, lines: Lines, history: Histories) -> Scores:
+        """The scores of a given history."""
+        row = history.goal.rows
+        keep = (lines.values > 0) & np.isin(lines.items, row.indices)
+        pairs = row.indices.searchsorted(lines.items[keep]).astype(np.int32)
+        weights = self._occasions(pairs, lines.times[keep], len(row.indices))
+        return self._scores(history, row.with_values(weights))
 
-    @cached_property
+    @lazy
     def _demand(self) -> Floats:
         timed = self.corpus.data.times is not None
         counts = popularity(self.corpus, _DEMAND_HALF_LIFE if timed else None)
         return ((1 + counts) / (1 + counts.max(initial=0))) ** _DEMAND_POWER  # type: ignore[no-any-return]
 
-    def warm(self, lists: bool = True, ratings: bool = True) -> None:
+    def warm(self) -> None:
         _ = self._habits, self._demand
 
-    def ballot(self, queries: Queries) -> Ballot:
-        habits = self._habits.take(queries.own) if queries.fitted else queries.rows
-        return Ballot.of_scores(habits)._replace(boost=self._demand)
+    def scores(self, histories: Histories) -> Scores:
+        return self._scores(histories, self._habits.take(histories.own))
+
+    def _scores(self, histories: Histories, habits: Sparse) -> Scores:
+        return Scores.of(Given(self, histories, habits), False).by_item("demand", self._demand)
 
 
 def baskets_of(corpus: Corpus) -> Corpus:
@@ -108,18 +113,21 @@ def baskets_of(corpus: Corpus) -> Corpus:
     return Corpus(replace(orders, quantities=None, _origin=None), corpus.threads)
 
 
-class BoughtTogether(Scorer):
+class BoughtTogether(Signal):
     """An item scores Σ cosine over the cart, where it shares `min_support` baskets or more."""
 
-    source = BASKETS
+    source = "baskets"
 
     def __init__(self, baskets: Corpus, min_support: int) -> None:
         super().__init__(baskets)
         settings = Settings(similarity="cosine", min_common=min_support, k=None)
         self._search = Search(Side(baskets, "items"), settings)
 
-    def ballot(self, queries: Queries) -> Ballot:
-        cart = queries.rows
-        partners = self._search.nearest(self.items.queries(cart.indices), self.items.n_rows)
+    def scores(self, histories: Histories) -> Scores:
+        baskets, cart = self.corpus.data, histories.goal.rows
+        items = histories.corpus.data.items
+        own = baskets.items.codes(items.take(cart.indices))
+        partners = self._search.nearest(self._search.side.queries(own), baskets.n_items)
+        partners = partners._replace(indices=items.codes(baskets.items.take(partners.indices)))
         voters = Sparse(cart.indptr, np.arange(len(cart.indices), dtype=np.int32), ONES)
-        return Ballot(voters, partners)
+        return Scores.of(Product(self, histories, voters, partners.where(partners.indices >= 0)))

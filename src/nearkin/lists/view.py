@@ -1,22 +1,25 @@
 """A fitted model as queries see it: ids and filters in, codes out, with a mask over both axes."""
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property
-from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import polars as pl
 
-from nearkin.data import Catalog, Data, Id
-from nearkin.data.corpus import Axis, Queries
+from nearkin.data import Catalog, Data, Id, Items
+from nearkin.data.corpus import Axis, Corpus, Queries, Side
+from nearkin.data.evidence import Evidence
+from nearkin.data.histories import NEWEST, Histories
 from nearkin.data.ids import ranks_of
+from nearkin.data.interest import Timed
 from nearkin.errors import SettingError, UnsupportedError, unknown
-from nearkin.io.history import History, as_list, read_history
+from nearkin.io.history import History, Lines, as_list, read_history
 from nearkin.kernels.dots import NO_CODES
 from nearkin.kernels.offers import count_common
 from nearkin.kernels.sparse import Codes, Floats, Sparse
+from nearkin.lazy import lazy
+from nearkin.lists.ranking import Ranked, Sources
 from nearkin.lists.results import (
     FALLBACK,
     NEIGHBORS,
@@ -25,17 +28,21 @@ from nearkin.lists.results import (
     UNKNOWN_USER,
     Recommendations,
 )
-from nearkin.signals.scorer import Filters, Ranked, Scorer, Sources
+from nearkin.lists.roles import NeighborSearch, Roles
+from nearkin.signals.base import Signal
+from nearkin.signals.predicted import Predicted
+from nearkin.signals.scores import Filter, Scores
 from nearkin.validation import check
 
+Built = TypeVar("Built")
+
 _NAMES = np.array(SOURCES, object)
-_FEW_TITLES = 1 << 17  # This many are cheap to hold as Python objects.
 
 
-class Asker(NamedTuple):
-    """Whoever a single query is about, and the ids of it that the model does not know."""
+class Asked(NamedTuple):
+    """The history that a single query is about, and its ids that the model does not know."""
 
-    query: Queries
+    history: Histories
     unknown_items: tuple[Id, ...] = ()
     unknown_users: tuple[Id, ...] = ()
 
@@ -45,35 +52,73 @@ def length(n: int) -> int:
     return n if type(n) is int and n >= 0 else int(check("n", n, int))
 
 
+def _by_type(lines: Lines) -> tuple[dict[str, Timed], Codes]:
+    """A history's row of each event type, and its disliked items."""
+
+    def timed(row: Evidence) -> Timed:
+        return row.pairs, np.where(np.isinf(row.times), NEWEST + row.order, row.times)
+
+    goal, weaker, disliked = lines.merged()
+    return {name: timed(row) for name, row in {lines.goal: goal, **weaker}.items()}, disliked
+
+
 class View:
     """`erased` users are unknown and nobody's neighbor. The catalog says what may be listed."""
 
-    def __init__(
-        self, scorer: Scorer, catalog: Catalog | None = None, erased: Codes = NO_CODES
-    ) -> None:
-        self.scorer, self.corpus, self.data = scorer, scorer.corpus, scorer.corpus.data
-        self.catalog = self.data.catalog if catalog is None else catalog
-        self.erased, self._titled = erased, len(self.catalog) > 0
+    def __init__(self, roles: Roles) -> None:
+        self.roles, self.corpus, self.data = roles, roles.corpus, roles.corpus.data
+        self.catalog, self.erased = self.data.catalog, NO_CODES
+        self._built: dict[str, Any] = {}
 
-    @cached_property
-    def titles(self) -> pl.Series:
-        return self.catalog.titles(self.data.items)
+    def settle(self, arguments: Mapping[str, Any]) -> None:
+        """Before the first query: note that these arguments were chosen by an earlier fit."""
+        self.roles = replace(self.roles, settled={**self.roles.settled, **arguments})
 
-    @cached_property
-    def _title_list(self) -> list[str | None] | None:
-        return self.titles.to_list() if self.data.n_items <= _FEW_TITLES else None
+    def masked(self, erased: Codes, catalog: Catalog) -> "View":
+        twin = copy.copy(self)
+        twin.erased = erased
+        if catalog is not self.catalog:
+            twin.catalog, twin.items = catalog, self.items.updated(catalog)
+            vars(twin).pop("plain", None)
+            if self.roles.signal is not None:
+                twin.signal = self.signal.with_items(twin.items)
+        return twin
 
-    def titles_of(self, codes: list[int]) -> list[str | None]:
-        if not self._titled:
-            return [None] * len(codes)
-        titles: Any = self._title_list or self.titles
-        return [titles[code] for code in codes]
+    def built(self, name: str, build: Callable[[Corpus], Built]) -> Built:
+        """Something else that is built from the same data, on first need."""
+        if name not in self._built:
+            self._built[name] = build(self.corpus)
+        found: Built = self._built[name]
+        return found
 
-    @cached_property
-    def unavailable(self) -> Codes:
-        if not len(self.catalog):
-            return NO_CODES
-        return np.flatnonzero(~self.catalog.available(self.data.items)).astype(np.int32)
+    def warm(self) -> None:
+        self.items.warm()
+        if self.roles.signal is not None:
+            self.signal.warm()
+        if self.roles.predictor is not None and self.corpus.rated:
+            self.roles.predictor.warm()
+
+    @lazy
+    def items(self) -> Items:
+        return Items(self.data.items, self.catalog)
+
+    @lazy
+    def signal(self) -> Signal:
+        if self.roles.signal is None:
+            raise UnsupportedError(
+                "This model predicts ratings but makes no lists. Use the default model."
+            )
+        return self.roles.signal.with_items(self.items)
+
+    def side(self, axis: Axis) -> Side:
+        return self.built(axis, lambda corpus: Side(corpus.evidence, axis))
+
+    def search(self, axis: Axis) -> NeighborSearch:
+        if axis not in self.roles.searches:
+            raise UnsupportedError(
+                f"This model does not compare {axis}. Use the default or a KNN model."
+            )
+        return self.built(f"search of {axis}", lambda _: self.roles.searches[axis]())
 
     def remaining_data(self) -> Data:
         """The data without the erased users' rows or ids."""
@@ -92,26 +137,31 @@ class View:
         codes[np.isin(codes, self.erased)] = -1
         return codes
 
-    def queries(self, codes: Codes) -> Queries:
-        return self.scorer.users.queries(codes, self.erased)
+    def histories(self, codes: Codes) -> Histories:
+        return Histories(self.corpus, codes, self.erased)
 
-    def asker(self, user: Any, history: History | None) -> Asker:
-        """A known user's history, or the given one. With both, it replaces the user's own."""
+    def asked(self, user: Any, history: History | None, session: History | None = None) -> Asked:
+        """A known user's history, or the given one in its place, with a session on top."""
+        if user is None and history is None and session is None:
+            raise SettingError("Give a user or a history.")
         code = -1 if user is None else self.data.users.code(user)
         if len(self.erased) and code in self.erased:
             code = -1
-        if history is not None:
-            own = np.array([code], np.int32)
-            lines = read_history(self.data, history)
-            row, times, _ = lines.merged().goal
-            return Asker(Queries(row, own, False, times, self.erased), lines.unknown)
-        if user is None:
-            raise SettingError("Give a user or a history.")
-        return Asker(self.scorer.users.query(code, self.erased), (), (user,) if code < 0 else ())
+        own = np.array([code], np.int32)
+        if history is None:
+            asked = Asked(self.histories(own), (), (user,) if code < 0 and user is not None else ())
+        else:
+            lines = read_history(self.data, history, self.items)
+            asked = Asked(Histories(self.corpus, own, self.erased, *_by_type(lines)), lines.unknown)
+        if session is None:
+            return asked
+        lines = read_history(self.data, session, self.items, "view" if self.data.weaker else None)
+        both = asked.history.with_session(_by_type(lines)[0])
+        return Asked(both, asked.unknown_items + lines.unknown, asked.unknown_users)
 
-    @cached_property
-    def plain(self) -> Filters:
-        return Filters(None, self.unavailable)
+    @lazy
+    def plain(self) -> Filter:
+        return Filter(len(self.items), banned=self.items.unavailable)
 
     def filters(
         self,
@@ -119,60 +169,50 @@ class View:
         only: Any = None,
         category: Any = None,
         exclude_seen: bool = True,
-        variety: float = 0.0,
-    ) -> Filters:
-        if exclude is only is category is None and exclude_seen and not variety:
+    ) -> Filter:
+        if exclude is only is category is None and exclude_seen:
             return self.plain
-        banned, factors = self.unavailable, self.variety_factors(variety)
+        allowed = replace(self.plain, exclude_seen=bool(exclude_seen))
         if exclude is not None:
-            banned = np.concatenate([banned, self._known_items(exclude)])
+            allowed = replace(allowed, banned=np.append(allowed.banned, self._known_items(exclude)))
+        if only is None and category is None:
+            return allowed
+        factors = np.ones(len(self.items)) if category is None else self._in(as_list(category))
         if only is not None:
-            allowed = np.zeros(self.data.n_items)
-            allowed[self._known_items(only)] = 1
-            factors = allowed if factors is None else factors * allowed
-        if category is not None:
-            allowed = self._in_categories(as_list(category))
-            factors = allowed if factors is None else factors * allowed
-        return Filters(factors, banned, bool(exclude_seen), variety)
+            factors *= np.isin(np.arange(len(factors)), self._known_items(only))
+        return replace(allowed, factors=factors, every_candidate=only is not None)
 
     def _known_items(self, items: Any) -> Codes:
-        codes = self.data.items.codes(as_list(items))
+        codes = self.items.codes(as_list(items))
         return codes[codes >= 0]
 
-    def _in_categories(self, names: list[Any]) -> Floats:
-        known = self.catalog.categories
+    def _in(self, categories: list[Any]) -> Floats:
+        known = self.items.categories
         if not known:
             raise SettingError("category needs a catalog with categories. Give one with items=.")
-        allowed = np.zeros(self.data.n_items)
-        for name in map(str, names):
-            members = self.catalog.in_category(self.data.items, name)
-            if not members.any() and name.strip().lower() not in map(str.lower, known):
+        allowed = np.zeros(len(self.items))
+        for name in map(str, categories):
+            if not (members := self.items.in_category(name)).any():
                 raise unknown("category", name, known)
             allowed[members] = 1
         return allowed
 
-    def variety_factors(self, variety: float) -> Floats | None:
-        """What multiplies each item's score: its number of users, to the power −variety."""
-        if not check("variety", variety, float, most=1):
-            return None
-        return self.scorer.by_audience(variety)
+    def scores(self, histories: Histories, variety: float = 0.0) -> Scores:
+        """With `variety`, each item's are divided by its number of users to that power."""
+        scores = self.signal.scores(histories)
+        if not variety or not check("variety", variety, float, most=1):
+            return scores
+        if isinstance(self.signal, Predicted):
+            raise UnsupportedError("variety reweighs votes. Use it with rank_by='votes'.")
+        return scores.by_item("variety", self.side("items").by_length(-variety))
 
-    def rank(self, queries: Queries, n: int, filters: Filters) -> Ranked:
-        ranked = self.scorer.rank(queries, n or 1, filters)
-        return ranked if n else Ranked(ranked.lists.where(ranked.lists.indices < 0), NEIGHBORS)
-
-    def recommend(self, asker: Asker, n: int, filters: Filters) -> Recommendations:
-        query, unknown_items, unknown_users = asker
-        (_, items, scores), sources = self.rank(query, length(n), filters)
+    def results(self, asked: Asked, ranked: Ranked) -> Recommendations:
+        (_, items, scores), sources = ranked
         codes = items.tolist()
-        found = Recommendations.of(
-            self.data.items.list(codes),
-            scores.tolist(),
-            repeat(SOURCES[sources]) if isinstance(sources, int) else _NAMES[sources].tolist(),
-            self.titles_of(codes) if self._titled else repeat(None),
-        )
-        if unknown_items or unknown_users:
-            found.unknown_items, found.unknown_users = unknown_items, unknown_users
+        ids, titles = self.items.list(codes), self.items.titles_of(codes)
+        found = Recommendations.of(ids, scores.tolist(), _NAMES[sources].tolist(), titles)
+        if asked.unknown_items or asked.unknown_users:
+            found.unknown_items, found.unknown_users = asked[1:]
         return found
 
     def predict(self, queries: Queries, targets: Sparse) -> tuple[Floats, Sources, Codes]:
@@ -181,7 +221,11 @@ class View:
             raise UnsupportedError(
                 "These data are events, which have no ratings to predict. Use recommend."
             )
-        values, support = self.scorer.rate(queries, targets)
+        if self.roles.predictor is None:
+            raise UnsupportedError(
+                "This model ranks items but predicts no ratings. Use the default or a KNN model."
+            )
+        values, support = self.roles.predictor.predict(queries, targets)
         sources = np.where(support > 0, np.uint8(NEIGHBORS), np.uint8(FALLBACK))
         sources[targets.indices < 0] = UNKNOWN_ITEM
         sources[targets.spread(queries.rows.lengths == 0)] = UNKNOWN_USER
@@ -189,8 +233,8 @@ class View:
 
     def nearest(self, axis: Axis, queries: Queries, n: int) -> tuple[Sparse, Codes]:
         """Each query's n nearest, and how many columns it shares with each."""
-        side = self.scorer.users if axis == "users" else self.scorer.items
-        queries = queries._replace(banned=self.erased if axis == "users" else self.unavailable)
-        found = self.scorer.finder(axis).nearest(queries, n or 1, ordered=True)
+        side, blocked = self.side(axis), self.items.unavailable
+        banned = self.erased if axis == "users" else blocked[blocked < side.n_rows]
+        found = self.search(axis).nearest(queries._replace(banned=banned), n or 1, ordered=True)
         found = found if n else found.where(found.indices < 0)
         return found, count_common(queries.rows, found, side.rows, side.n_columns)

@@ -1,36 +1,37 @@
-"""The default model: a ranker, a rating predictor, and popularity for cold starts."""
+"""The default model: a calibrated sum of signals, and a rating predictor."""
 
-import json
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
+from nearkin.calibration import Candidate, Mix, calibrated
 from nearkin.data.corpus import Corpus
-from nearkin.errors import SettingError
-from nearkin.models.additive import default_predictor
-from nearkin.models.calibration import calibrated
-from nearkin.models.composed import Composed, Leaning
-from nearkin.models.knn import UserKNN
+from nearkin.data.histories import EVENT_WEIGHTS
+from nearkin.errors import SettingError, UnsupportedError, unknown
+from nearkin.lists.roles import Roles
+from nearkin.models.blend import Additive
+from nearkin.models.knn import ItemKNN, UserKNN
 from nearkin.models.model import Model
-from nearkin.neighbors.settings import SEARCHES
-from nearkin.signals.scorer import Scorer
-from nearkin.signals.votes import require_times
-from nearkin.validation import setting
+from nearkin.models.single import signal_class
+from nearkin.neighbors.search import Search
+from nearkin.neighbors.settings import SEARCHES, Settings
+from nearkin.signals import BUILT_IN
+from nearkin.signals.base import Signal, require_times
+from nearkin.signals.votes import NEAR, WIDE
+from nearkin.validation import check, checked, setting
 
-_NEAR: dict[str, Any] = {"beta": 0.7, "gamma": 0.7, "k": 200}
-_WIDE: dict[str, Any] = {"beta": 0.6, "gamma": 0.55, "k": 600}
-
-
-def default_ranker(wide: bool = False, search: str = "exact") -> UserKNN:
-    """Users who like the same rare items, with a strong voice for the nearest."""
-    return UserKNN(
-        similarity="asymmetric", amplify=1.5, search=search, **(_WIDE if wide else _NEAR)
-    )
+_TABLES = "ranker", "predictor", "signals", "weights", "event_weights"
+_LIKED_TOGETHER = Settings(similarity="asymmetric")
 
 
 @dataclass(frozen=True)
 class AutoSettings:
-    """What is None is calibrated on the latest slice of the data, if they have times."""
+    """What is None is calibrated."""
 
+    effort: str = setting(
+        "full", "Try every signal, or keep to votes and popularity.", choices=("full", "quick")
+    )
     half_life: float | None = setting(
         None,
         "Days after which a sale counts half toward trend and popularity.",
@@ -38,13 +39,27 @@ class AutoSettings:
         least=1e-6,
     )
     trend: float | None = setting(None, "Exponent of an item's recent share.", kind=float, most=4)
-    prior: float | None = setting(None, "Weight of popularity beside the neighbors.", kind=float)
-    wide: bool | None = setting(None, "Hear more neighbors, as thin data need.", kind=bool)
-    search: str = setting("exact", "How the default ranker finds neighbors.", choices=SEARCHES)
+    prior: float | None = setting(None, "Weight of popularity beside the others.", kind=float)
+    wide: bool | None = setting(None, "Take votes from more users, as thin data need.", kind=bool)
+    search: str = setting("exact", "How the voters are found.", choices=SEARCHES)
+
+
+def default_predictor() -> Additive:
+    """Items that the same people rated, and users who differ from the baseline in the same way."""
+    items = ItemKNN(similarity="cosine", amplify=4, k=30, predictor="baseline", damping=0.003)
+    users = UserKNN(
+        similarity="baseline_cosine", shrinkage=30, k=60, predictor="baseline", damping=0.4
+    )
+    return Additive([(items, 0.7), (users, 1.2)])
 
 
 class Auto(Model):
-    """Good with no settings. `ranker=` and `predictor=` replace its parts with other models."""
+    """Good with no settings. Whatever is given is kept, and the rest is calibrated.
+
+    `signals` lists those to try, or gives each one's settings by its name. `weights` fixes which
+    are used, and `event_weights` what weaker events count. `ranker` is a model that takes the
+    place of all signals, and `predictor` one that rates.
+    """
 
     kind, schema = "auto", AutoSettings
 
@@ -53,57 +68,170 @@ class Auto(Model):
         *,
         ranker: Model | None = None,
         predictor: Model | None = None,
+        signals: Any = None,
+        weights: Mapping[str, float] | None = None,
+        event_weights: Mapping[str, float] | None = None,
         threads: int | None = None,
         **settings: Any,
     ) -> None:
         super().__init__(threads=threads, **settings)
-        self.ranker, self.predictor = ranker, predictor
-        for role, part in self._parts().items():
-            if not isinstance(part, Model):
-                raise SettingError(
-                    f"The default model's {role} is a model, such as nk.ItemKNN(), not {part!r}."
-                )
-        if ranker is not None and "search" in self._given:
+        self.settings = AutoSettings(**self.given)
+        self.ranker, self.predictor = _model("ranker", ranker), _model("predictor", predictor)
+        self._signals = None if signals is None else _signal_settings(signals)
+        self._weights = _numbers("weights", weights)
+        self._event_weights = _numbers("event_weights", event_weights)
+        self._keep(signals=self._signals, weights=self._weights, event_weights=self._event_weights)
+        for name in self._weights or ():
+            signal_class(name)
+        for name in (self._event_weights or {}).keys() - EVENT_WEIGHTS:
+            raise unknown("type of weaker event", name, EVENT_WEIGHTS)
+        if ranker is not None and "search" in self.given:
             raise SettingError("With a ranker of your own, set search on that ranker.")
+        if ranker is not None and (signals is not None or weights is not None):
+            raise SettingError("A ranker takes the place of all signals. Give one or the other.")
 
-    def _parts(self) -> dict[str, Model]:
-        parts = {"ranker": self.ranker, "predictor": self.predictor}
-        return {role: part for role, part in parts.items() if part is not None}
+    @classmethod
+    def accepted(cls) -> set[str]:
+        return {*_TABLES, *cls.schema.__annotations__}
 
-    def spec(self) -> dict[str, Any]:
-        return super().spec() | {role: part.spec() for role, part in self._parts().items()}
+    @classmethod
+    def arguments_of(cls, spec: dict[str, Any], model_of: Any) -> dict[str, Any]:
+        parts = {
+            k: model_of(v) for k, v in spec.items() if k in _TABLES[:2] and isinstance(v, Mapping)
+        }
+        return super().arguments_of(spec | parts, model_of)
 
-    def __repr__(self) -> str:
-        given = self._parts() | self._given
-        return f"Auto({', '.join(f'{name}={value!r}' for name, value in given.items())})"
+    def spelled_out(self) -> Self:
+        return self._with(predictor=self.predictor or default_predictor())
 
-    def scorer(self, corpus: Corpus) -> Scorer:
-        given = {name: value for name, value in self._given.items() if value is not None}
-        search = given.pop("search", "exact")
-        if "half_life" in given:
-            require_times(corpus, "half_life")
-        if self.ranker is not None:
-            given.setdefault("wide", False)
-
-        def ranker(wide: bool) -> Model:
-            return self.ranker or default_ranker(wide, search)
-
-        name = f"leaning/{json.dumps([self.ranker and self.ranker.spec(), search, given])}"
-        leaning = Leaning.unpacked(
-            corpus.array(name, lambda: calibrated(corpus, ranker, given).packed())
+    def changed(self, **settings: Any) -> Self:
+        twin = super().changed(
+            **{k: v for k, v in settings.items() if k != "search" or not self.ranker}
         )
-        predictor = (self.predictor or default_predictor()).scorer(corpus) if corpus.rated else None
-        return Composed(ranker(leaning.wide).scorer(corpus), predictor, leaning)
+        if self.ranker is not None:
+            return twin._with(ranker=self.ranker.changed(**settings))
+        of_votes = {k: v for k, v in settings.items() if k in Settings.__annotations__}
+        of_votes = {k: v for k, v in of_votes.items() if k not in AutoSettings.__annotations__}
+        if not of_votes:
+            return twin
+        signals = self._signals or {name: {} for name in self._names()}
+        votes = {"votes": (signals["votes"] or NEAR) | of_votes} if "votes" in signals else {}
+        predictor = (self.predictor or default_predictor()).changed(**of_votes)
+        return twin._with(signals=signals | votes, predictor=predictor)
 
-    def _pin(self, scorer: Scorer, with_parts: bool = False) -> None:
-        assert isinstance(scorer, Composed)
-        self._given = self._given | scorer.leaning._asdict()
-        if with_parts:
-            search = self._given.pop("search", "exact")
-            self.ranker = self.ranker or default_ranker(scorer.leaning.wide, search)
-            self.predictor = self.predictor or default_predictor()
+    def _names(self) -> list[str]:
+        """The signals to try."""
+        if self._weights is not None:
+            return [name for name in self._weights if name != "popularity"]
+        if self._signals is not None:
+            return [name for name in self._signals if name != "popularity"]
+        quick = self.settings.effort == "quick"
+        return [each.name for each in BUILT_IN if each.quick or not quick]
+
+    def _candidates(self, corpus: Corpus) -> dict[str, list[Candidate]]:
+        """For each signal, the settings to choose among. The first is the usual one."""
+        if self.ranker is not None:
+            return {"ranker": [Candidate({}, partial(_ranking, self.ranker))]}
+        found = {}
+        for name in self._names():
+            kind, given = signal_class(name), (self._signals or {}).get(name)
+            if self._weights is None and not kind.suits(corpus):
+                continue
+            variants = [given] if given else kind.variants(corpus)
+            if name == "votes":
+                if self.settings.wide is not None and not given:
+                    variants = [WIDE if self.settings.wide else NEAR]
+                if "search" in self.given:
+                    variants = [each | {"search": self.settings.search} for each in variants]
+            found[name] = [Candidate(each, partial(_signal, kind, each)) for each in variants]
+        return found
+
+    def build(self, corpus: Corpus) -> Roles:
+        settings, weights = self.settings, dict(self._weights or {})
+        if settings.half_life is not None:
+            require_times(corpus, "half_life")
+        given = {
+            "prior": weights.pop("popularity", settings.prior),
+            "half_life": settings.half_life,
+            "trend": settings.trend,
+            "weights": None if self._weights is None else weights,
+            "event_weights": self._event_weights,
+        }
+        candidates, by_mean = self._candidates(corpus), self.ranker or settings.effort == "quick"
+        mix = calibrated(corpus, candidates, given, "mean" if by_mean else "largest")
+        predictor = None
+        if corpus.rated:
+            predictor = (self.predictor or default_predictor()).build(corpus).predictor
+            if predictor is None:
+                raise UnsupportedError("The given predictor predicts no ratings.")
+        # The votes' own measure has no scale to read it on, so these take the cosine of preferences.
+        sides = corpus.evidence.users, corpus.evidence.items
+        searches = {side.axis: partial(Search, side, _LIKED_TOGETHER) for side in sides}
+        shown = {name: weight for name, weight in mix.weights.items() if weight}
+        weights = shown | {"popularity": mix.prior}
+        return Roles(
+            corpus, mix.signal(corpus), predictor, searches, self._settled(mix), weights, True
+        )
+
+    def _settled(self, mix: Mix) -> dict[str, Any]:
+        settled: dict[str, Any] = {
+            "half_life": mix.half_life,
+            "trend": mix.trend,
+            "prior": mix.prior,
+        }
+        if mix.event_weights:
+            settled["event_weights"] = mix.event_weights
+        if self.ranker is not None:
+            return settled
+        signals = {name: each.settings for name, each in mix.candidates.items()}
+        wide = signals.get("votes", NEAR).get("k") == WIDE["k"]
+        return settled | {"wide": wide, "weights": mix.weights, "signals": signals}
 
 
 def fit(data: Any, *, threads: int | None = None, **settings: Any) -> Auto:
     """Fit the default model. `data` is anything that `nk.read` takes."""
     return Auto(threads=threads, **settings).fit(data)
+
+
+def _signal(kind: type[Signal], settings: dict[str, Any], corpus: Corpus) -> Signal:
+    return kind(corpus, kind.schema(**checked(kind.schema, settings)))
+
+
+def _ranking(ranker: Model, corpus: Corpus) -> Signal:
+    if (signal := ranker.build(corpus).signal) is None:
+        raise UnsupportedError("The given ranker makes no lists.")
+    return signal
+
+
+def _model(role: str, part: Any) -> Model | None:
+    if part is None or isinstance(part, Model):
+        return part
+    raise SettingError(
+        f"The default model's {role} is a model, such as nk.ItemKNN(), not {part!r}."
+    )
+
+
+def _numbers(name: str, given: Any) -> dict[str, float] | None:
+    if given is None:
+        return None
+    if not isinstance(given, Mapping):
+        raise SettingError(f"{name} takes a number for each name, not {given!r}.")
+    named = {key if isinstance(key, str) else signal_class(key).name: v for key, v in given.items()}
+    return {key: check(f"The weight of {key}", value, float) for key, value in named.items()}
+
+
+def _signal_settings(signals: Any) -> dict[str, dict[str, Any]]:
+    """By each signal's name, its checked settings."""
+    if not isinstance(signals, Mapping):
+        signals = {
+            each: {} for each in (signals if isinstance(signals, list | tuple) else [signals])
+        }
+    found = {}
+    for signal, settings in signals.items():
+        kind = signal_class(signal)
+        if not isinstance(settings, Mapping):
+            raise SettingError(f"The settings of {kind.name} are a dict, not {settings!r}.")
+        found[kind.name] = {
+            k: "none" if v is None else v for k, v in checked(kind.schema, settings).items()
+        }
+    return found

@@ -1,139 +1,125 @@
-"""A weighted sum of models. It is linear, so its reasons still add up."""
+"""Weighted sums of models. They are linear, so their reasons still add up."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
-import numpy as np
-
-from nearkin.data.corpus import Axis, Corpus, Queries, divide
-from nearkin.errors import SettingError, UnsupportedError
-from nearkin.kernels.sparse import Floats, Sparse
+from nearkin.data.corpus import Corpus
+from nearkin.errors import SettingError, unknown
+from nearkin.lists.roles import Roles
 from nearkin.models.model import Model
-from nearkin.signals.scorer import Ballot, Filters, Finder, Parts, Rated, Scorer
+from nearkin.models.single import SignalModel
+from nearkin.ratings.combined import Corrected, Mean
+from nearkin.signals.weighted import WeightedSum
 from nearkin.validation import check
 
+WeightedModels = Iterable[tuple[Any, float]]
 
-class Blend(Model):
-    """Scores are Σ weight · score; predictions are the weighted mean of the parts that predict.
 
-    With `normalize`, each part's scores are first divided by its best score for an unseen item,
-    so that the weights compare parts whose scores differ in size.
-    """
+class _OfParts(Model):
+    options: tuple[str, ...] = ()
 
-    kind = "blend"
-
-    def __init__(
-        self,
-        parts: Iterable[tuple[Model, float]],
-        *,
-        normalize: bool = False,
-        threads: int | None = None,
-    ) -> None:
+    def __init__(self, parts: WeightedModels, *, threads: int | None = None) -> None:
         super().__init__(threads=threads)
         given = list(parts) if isinstance(parts, Iterable) else []
-        if not given or not all(_is_part(part) for part in given):
-            raise SettingError("Blend takes a list of (model, weight) pairs.")
-        self.parts = [(model, check("A blend's weight", weight, float)) for model, weight in given]
-        self.normalize: bool = check("normalize", normalize, bool)
+        if not given or not all(
+            isinstance(part, tuple | list) and len(part) == 2 for part in given
+        ):
+            raise SettingError(f"{type(self).__name__} takes a list of (model, weight) pairs.")
+        self.parts = [
+            (
+                part if isinstance(part, Model) else SignalModel(part),
+                check("A weight", weight, float),
+            )
+            for part, weight in given
+        ]
         if not any(weight for _, weight in self.parts):
-            raise SettingError("Blend needs a weight above zero.")
+            raise SettingError(f"{type(self).__name__} needs a weight above zero.")
+        self._keep(parts=self.parts)
 
     def spec(self) -> dict[str, Any]:
-        parts = [{"weight": weight, **model.spec()} for model, weight in self.parts]
-        return {"model": self.kind, "normalize": self.normalize, "parts": parts}
+        spec = super().spec()
+        if "parts" in spec:
+            spec["parts"] = [{"weight": weight, **model.spec()} for model, weight in self.parts]
+        return spec
 
-    def _pin(self, scorer: Scorer, with_parts: bool = False) -> None:
-        if not isinstance(scorer, _Blended):  # Predictors have nothing to calibrate.
-            return
-        self.parts = [(model.pinned(), weight) for model, weight in self.parts if weight]
-        for (model, _), part in zip(self.parts, scorer.parts, strict=True):
-            model._pin(part, with_parts)
+    @classmethod
+    def arguments_of(cls, spec: dict[str, Any], model_of: Any) -> dict[str, Any]:
+        if cls.__init__ not in (Blend.__init__, _OfParts.__init__) and "parts" not in spec:
+            return super().arguments_of(spec, model_of)
+        parts = spec.get("parts")
+        if not isinstance(parts, list) or not all(isinstance(part, Mapping) for part in parts):
+            raise SettingError("A blend needs parts: tables with a model and a weight each.")
+        if extra := spec.keys() - {"parts", *cls.options}:
+            raise unknown("setting", min(extra), ["parts", *cls.options])
+        weighted = [(part.pop("weight", 1.0), part) for part in map(dict, parts)]
+        return spec | {"parts": [(model_of(part), weight) for weight, part in weighted]}
 
-    def __repr__(self) -> str:
-        return f"Blend({self.parts}{', normalize=True' if self.normalize else ''})"
+    def spelled_out(self) -> Self:
+        if "parts" not in self._arguments:
+            return self.unfitted()
+        return self._with(parts=[(model.spelled_out(), weight) for model, weight in self.parts])
 
-    def scorer(self, corpus: Corpus) -> Scorer:
-        parts = [(model.scorer(corpus), weight) for model, weight in self.parts if weight]
-        return _Blended(corpus, parts, self.normalize)
-
-
-def _is_part(part: Any) -> bool:
-    return isinstance(part, tuple | list) and len(part) == 2 and isinstance(part[0], Model)
+    def _built(self, corpus: Corpus) -> list[tuple[Model, Roles, float]]:
+        return [(model, model.build(corpus), weight) for model, weight in self.parts if weight]
 
 
-class _Blended(Scorer):
-    name = "This blend"
+class Blend(_OfParts):
+    """Scores are Σ weight · score; predictions are the weighted mean of the parts that predict.
 
-    def __init__(self, corpus: Corpus, parts: list[tuple[Scorer, float]], normalize: bool) -> None:
-        super().__init__(corpus)
-        self._normalize = normalize
-        self.parts = [part for part, _ in parts]
-        self._rankers = [(part, weight) for part, weight in parts if part.ranks]
-        raters = [(part, weight) for part, weight in parts if part.rates]
-        self._raters = [(part, w / sum(each for _, each in raters)) for part, w in raters]
-        self.ranks, self.rates = bool(self._rankers), bool(raters)
+    A part is a model or a signal. With `normalize`, each part's scores are first divided by its
+    largest for an unseen item, so that the weights compare parts whose scores differ in size.
+    """
 
-    def warm(self, lists: bool = True, ratings: bool = True) -> None:
-        for part in self.parts:
-            part.warm(lists, ratings)
+    kind, options = "blend", ("normalize",)
 
-    @property
-    def work(self) -> float:
-        return sum(part.work + self.items.n_rows for part, _ in self._rankers) or 1
+    def __init__(
+        self, parts: WeightedModels, *, normalize: bool = False, threads: int | None = None
+    ) -> None:
+        super().__init__(parts, threads=threads)
+        self.normalize: bool = check("normalize", normalize, bool)
+        self._keep(normalize=self.normalize)
 
-    def _weights(self, queries: Queries, scores: Sparse, weight: float) -> Floats:
-        weights = np.full(scores.n_rows, weight)
-        if not self._normalize:
-            return weights
-        return divide(
-            weights, self.top(Ballot.of_scores(scores, True), queries, 1, Filters()).sums()
+    def build(self, corpus: Corpus) -> Roles:
+        built = self._built(corpus)
+        signals = [(roles.signal, weight) for _, roles, weight in built if roles.signal]
+        predictors = [(roles.predictor, weight) for _, roles, weight in built if roles.predictor]
+        total = sum(weight for _, weight in predictors)
+        # On each axis: the search of the first part on that axis, or else of the first that has one.
+        searches = {
+            axis: find for _, roles, _ in built[::-1] for axis, find in roles.searches.items()
+        }
+        for _, roles, _ in built[::-1]:
+            searches |= {} if roles.is_default else dict(list(roles.searches.items())[:1])
+        weights: Counter[str] = Counter()
+        for model, roles, weight in built:
+            weights[model.kind] += weight if roles.signal else 0  # type: ignore[assignment]
+        calibrated = "parts" in self._arguments and any(roles.settled for _, roles, _ in built)
+        pinned = [(model.pinned_to(roles), weight) for model, roles, weight in built]
+        return Roles(
+            corpus,
+            WeightedSum(corpus, signals, "largest" if self.normalize else "none")
+            if signals
+            else None,
+            Mean(corpus, [(each, weight / total) for each, weight in predictors])
+            if total
+            else None,
+            searches,
+            {"parts": pinned} if calibrated else {},
+            +weights,
         )
 
-    def ballot(self, queries: Queries) -> Ballot:
-        if not self.ranks:
-            return super().ballot(queries)
-        scores, weights, popular = [], [], []
-        for part, weight in self._rankers:
-            ballot = part.ballot(queries)
-            scores.append(part.scores(ballot))
-            weights.append(self._weights(queries, scores[-1], weight))
-            popular += [(each * weights[-1], row) for each, row in ballot.popular]
-        count, width = len(queries.own), len(scores)
-        rows = np.arange(count * width).reshape(width, count).T.ravel()
-        voters = Sparse.of(np.arange(count + 1) * width, rows, np.column_stack(weights).ravel())
-        signed = any(each.values.min(initial=0) < 0 for each in scores)
-        return Ballot(voters, Sparse.stack(scores), signed=signed, popular=popular)
 
-    def ranking_parts(self, query: Queries, items: Sequence[int]) -> list[Parts]:
-        totals = [Parts() for _ in items]
-        for part, weight in self._rankers:
-            if self._normalize:
-                weight = float(self._weights(query, part.scores(part.ballot(query)), weight)[0])
-            for place, parts in enumerate(part.ranking_parts(query, items)):
-                totals[place] += parts.as_part(weight)
-        return totals
+class Additive(_OfParts):
+    """Predicts baseline + Σ weight · (a part's prediction − baseline), clipped once, at the end."""
 
-    def rate(self, queries: Queries, targets: Sparse) -> Rated:
-        if not self.rates:
-            return super().rate(queries, targets)
-        values, support = np.zeros(len(targets.indices)), np.zeros_like(targets.indices)
-        for part, weight in self._raters:
-            rated = part.rate(queries, targets)
-            values += weight * rated.values.clip(*self.corpus.scale)
-            support += rated.support
-        return Rated(values, support)
+    kind = "additive"
 
-    def rating_parts(self, query: Queries, item: int) -> Parts:
-        total = Parts()
-        for part, weight in self._raters:
-            parts = part.rating_parts(query, item).clipped(self.corpus.scale)
-            total += parts.as_part(weight)
-        return total
-
-    def finder(self, axis: Axis) -> Finder:
-        """That of the first part on this axis, or else of the first that compares it at all."""
-        for part in sorted(self.parts, key=lambda part: part.axis != axis):
-            with suppress(UnsupportedError):
-                return part.finder(axis)
-        return super().finder(axis)
+    def build(self, corpus: Corpus) -> Roles:
+        parts = []
+        for model, roles, weight in self._built(corpus):
+            if roles.predictor is None:
+                name = type(model).__name__
+                raise SettingError(f"{name} predicts no ratings, so Additive cannot use it.")
+            parts.append((roles.predictor, weight))
+        return Roles(corpus, predictor=Corrected(corpus, parts))

@@ -1,6 +1,7 @@
 """The file that a model is saved in: JSON and raw arrays, with no pickle.
 
-Format 1, all little-endian: the 8 bytes of `_MAGIC`; the format (uint32); a CRC-32 of everything
+Formats 1 and 2 differ only in which arrays and settings they may hold. All is
+little-endian: the 8 bytes of `_MAGIC`; the format (uint32); a CRC-32 of everything
 after these 32 bytes (uint32); the length of the JSON (uint64); the length of the file (uint64).
 Then UTF-8 JSON, whose "arrays" gives each array's dtype, shape and offset. Offsets count from the
 first multiple of 64 after the JSON, and are multiples of 64.
@@ -8,7 +9,6 @@ first multiple of 64 after the JSON, and are multiples of 64.
 
 import json
 import math
-import mmap
 import struct
 import zlib
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from nearkin.errors import FileError
 from nearkin.files import PathLike, replacing
 
-FORMAT = 1
+FORMAT = 2
 _MAGIC = b"\x89NEARKIN"
 _PREFIX = struct.Struct("<8sIIQQ")
 _ALIGNMENT = 64
@@ -60,14 +60,14 @@ def write(path: PathLike, meta: Mapping[str, Any], arrays: Mapping[str, NDArray[
 
 
 def read(path: PathLike) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """The JSON, and arrays that are mapped from the file rather than copied."""
+    """The JSON and the arrays. They are copied: a map would crash if the file were overwritten."""
     try:
         with Path(path).expanduser().open("rb") as file:
             prefix = file.read(_PREFIX.size)
             if not prefix or not _MAGIC.startswith(prefix[: len(_MAGIC)]):
                 raise FileError(f"{path} is not a saved Nearkin model.")
-            # Copy-on-write makes the arrays count as writable, as kernels are compiled for.
-            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+            file.seek(0)
+            content = np.fromfile(file, np.uint8)
     except OSError as error:
         raise FileError(f"Cannot open {path}: {error.strerror}.") from error
     if len(prefix) < _PREFIX.size:
@@ -84,12 +84,12 @@ def read(path: PathLike) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         )
     damaged = FileError(f"{path} is damaged. Copy or save it again.")
     # Kernels trust their arrays, so every byte is checked first.
-    intact = zlib.crc32(memoryview(content)[_PREFIX.size :]) == checksum
+    intact = zlib.crc32(content.data[_PREFIX.size :]) == checksum
     if not (intact and version and len(content) == size):
         raise damaged
     start = _PREFIX.size + header_size
     try:
-        meta = json.loads(content[_PREFIX.size : start])
+        meta = json.loads(content[_PREFIX.size : start].tobytes())
     except ValueError as error:
         raise damaged from error
     start += -start % _ALIGNMENT

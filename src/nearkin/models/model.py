@@ -1,36 +1,26 @@
 """The questions that every model answers."""
 
-import copy
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from nearkin.data import Catalog, Data
-from nearkin.data.corpus import Axis, Corpus, Queries, thread_count
-from nearkin.errors import NotFittedError, SettingError
-from nearkin.explain.explanation import Explanation, explanations
-from nearkin.files import PathLike
+from nearkin.data.corpus import Axis, Queries
+from nearkin.errors import SettingError
+from nearkin.explain.explanation import Explanation, explanations, sentences
 from nearkin.io.history import History, as_list, entries_of, read_history
-from nearkin.io.reading import read
+from nearkin.kernels.sparse import Sparse
 from nearkin.lists import batches, shop
+from nearkin.lists.ranking import rank
 from nearkin.lists.results import SOURCES, Neighbors, Prediction, Recommendations
-from nearkin.lists.view import View, length
-from nearkin.models import container
-from nearkin.neighbors.settings import Settings
-from nearkin.signals.scorer import Finder, Scorer, one_target
-from nearkin.validation import check, checked
+from nearkin.lists.roles import NeighborSearch
+from nearkin.lists.view import length
+from nearkin.models.estimator import Estimator
+from nearkin.signals.wording import Voice, Wording
+from nearkin.validation import check
 
 Ids = Iterable[Any] | str | int | None
-
-_OF_KNN = Settings.__annotations__.keys()
-
-
-@dataclass(frozen=True)
-class NoSettings: ...
 
 
 def _required(item: Any) -> Any:
@@ -39,155 +29,16 @@ def _required(item: Any) -> Any:
     return item
 
 
-class _Fitted(View):
-    """A view, with those of the shop's lists beside it."""
-
-    @cached_property
-    def again(self) -> View:
-        return View(self.scorer.companion("again", shop.BuyAgain), self.catalog, self.erased)
-
-    def together(self, min_support: int) -> View:
-        baskets = self.scorer.companion("baskets", shop.baskets_of)
-        return View(shop.BoughtTogether(baskets, min_support), self.catalog)
-
-
-class Model:
+class Model(Estimator):
     """Settings, and after `fit` the arrays that answer queries. Threads may share a fitted model.
 
     Wherever a user is asked about, `history=` can stand in: {item: rating}, a list of items, or a
     list of (item, rating, time). With both, the history replaces that user's fitted one.
     """
 
-    kind: ClassVar[str]
-    schema: ClassVar[type] = NoSettings
-
-    def __init__(self, *, threads: int | None = None, **settings: Any) -> None:
-        self.threads = thread_count(threads)
-        if misplaced := settings.keys() & _OF_KNN - self.schema.__annotations__.keys():
-            raise SettingError(
-                f"{min(misplaced)} is a setting of UserKNN and ItemKNN (--model user or item), "
-                f"not of {type(self).__name__}."
-            )
-        self._given = checked(self.schema, settings)
-        self._fitted: _Fitted | None = None
-        self._check()
-
-    def _check(self) -> None:
-        """Refuse settings that make no sense together."""
-
-    def scorer(self, corpus: Corpus) -> Scorer:
-        """This model's fitted state on these data."""
-        raise NotImplementedError
-
-    def spec(self) -> dict[str, Any]:
-        """The model's name and given settings, as JSON or TOML holds them."""
-        given = {name: "none" if value is None else value for name, value in self._given.items()}
-        return {"model": self.kind, **given}
-
-    def __repr__(self) -> str:
-        given = ", ".join(f"{name}={value!r}" for name, value in self._given.items())
-        return f"{type(self).__name__}({given})"
-
-    def fit(self, data: Any) -> Self:
-        """Replace the fitted state. `data` is anything that `nk.read` takes."""
-        corpus = data if isinstance(data, Corpus) else Corpus(read(data), self.threads)
-        self._fitted = _Fitted(self.scorer(corpus))
-        return self
-
-    @property
-    def _view(self) -> _Fitted:
-        if self._fitted is None:
-            raise NotFittedError(f"This {type(self).__name__} is not fitted. Call fit(data) first.")
-        return self._fitted
-
-    def __getstate__(self) -> dict[str, Any]:
-        view = self._fitted
-        state = view and (view.corpus, view.catalog, view.erased)
-        return {**vars(self), "_fitted": state}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if parts := state["_fitted"]:
-            self._fitted = _Fitted(self.scorer(parts[0]), *parts[1:])
-
-    def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
-
-    @property
-    def data(self) -> Data:
-        return self._view.data
-
-    @property
-    def catalog(self) -> Catalog:
-        return self._view.catalog
-
-    @property
-    def corpus(self) -> Corpus:
-        """The data with what is derived from them. Models fitted on it share that work."""
-        return self._view.corpus
-
-    @property
-    def can_rank(self) -> bool:
-        return self._view.scorer.ranks
-
-    @property
-    def can_predict(self) -> bool:
-        return self._view.scorer.rates and self._view.corpus.rated
-
-    @property
-    def nbytes(self) -> int:
-        """The memory that the pairs and everything built from them so far take."""
-        groups = self.data.pairs, *list(self._view.corpus.derived.values())
-        return sum(array.nbytes for arrays in groups for array in arrays)
-
-    def warm(self) -> Self:
-        """Build now what the first queries would."""
-        self._view.scorer.warm()
-        return self
-
-    def pinned(self, *, with_parts: bool = False) -> Self:
-        """An unfitted copy, with whatever this fit calibrated as given settings.
-
-        `with_parts` also names the default model's ranker and predictor.
-        """
-        twin = copy.copy(self)
-        twin._fitted = None
-        if self._fitted is not None:
-            twin._pin(self._fitted.scorer, with_parts)
-        return twin
-
-    def _pin(self, scorer: Scorer, with_parts: bool = False) -> None:
-        """Take over what `scorer`, which this model made, has calibrated, or its parts too."""
-
-    def masked(self, erased_users: Iterable[Any] = (), catalog: Catalog | None = None) -> Self:
-        """The same fit, in which these users are unknown and nobody's neighbor."""
-        view, twin = self._view, copy.copy(self)
-        codes = self.data.users.codes(list(erased_users))
-        erased = np.union1d(view.erased, codes[codes >= 0])
-        twin._fitted = _Fitted(view.scorer, view.catalog if catalog is None else catalog, erased)
-        return twin
-
-    def finder(self, axis: Axis) -> Finder:
+    def finder(self, axis: Axis) -> NeighborSearch:
         """The search behind `similar_users` or `similar_items`."""
-        return self._view.scorer.finder(axis)
-
-    def save(self, path: PathLike) -> None:
-        """Write one file, whole or not at all, which `nk.load` maps into memory."""
-        view = self._view
-        if len(view.erased):  # The file must hold nothing of them.
-            self.pinned().fit(view.remaining_data()).save(path)
-            return
-        self.warm()
-        meta, arrays = view.data.with_catalog(view.catalog).to_arrays()
-        derived = dict(view.corpus.derived)
-        for name, parts in derived.items():
-            arrays |= {f"{name}#{place}": part for place, part in enumerate(parts)}
-        counts = {name: len(parts) for name, parts in derived.items()}
-        # With its parts spelled out, the file answers alike when a release changes the default's.
-        specs = {"spec": self.spec(), "fitted": self.pinned(with_parts=True).spec()}
-        container.write(path, {**specs, "data": meta, "derived": counts}, arrays)
+        return self._view.search(axis)
 
     def recommend(
         self,
@@ -195,24 +46,30 @@ class Model:
         n: int = 10,
         *,
         history: History | None = None,
+        session: History | None = None,
         exclude: Ids = None,
         only: Ids = None,
         category: str | Iterable[str] | None = None,
         exclude_seen: bool = True,
         variety: float = 0.0,
+        min_people: int = 1,
     ) -> Recommendations:
         """The n best items that pass the filters. `variety`, 0 to 1, favors less popular ones."""
         view = self._view
-        filters = view.filters(exclude, only, category, exclude_seen, variety)
-        return view.recommend(view.asker(user, history), n, filters)
+        allowed, asked = (
+            view.filters(exclude, only, category, exclude_seen),
+            view.asked(user, history, session),
+        )
+        scores = view.scores(asked.history, variety)
+        return view.results(asked, rank(scores, length(n), allowed, min_people))
 
     def predict(
         self, user: Any = None, item: Any = None, *, history: History | None = None
     ) -> Prediction:
         """The rating that the user would give."""
         view = self._view
-        target = one_target(view.data.items.code(_required(item)))
-        values, sources, support = view.predict(view.asker(user, history).query, target)
+        target = Sparse.one_row([view.data.items.code(_required(item))])
+        values, sources, support = view.predict(view.asked(user, history).history.goal, target)
         return Prediction(float(values[0]), SOURCES[sources[0]], int(support[0]))
 
     def explain(
@@ -236,22 +93,42 @@ class Model:
     ) -> list[Explanation]:
         """`explain` for several items, which finds the neighbors once."""
         view = self._view
-        codes = [view.data.items.code(item) for item in as_list(items)]
-        return explanations(view, view.asker(user, history).query, codes, variety)
+        codes, asked = [view.items.code(item) for item in as_list(items)], view.asked(user, history)
+        scores = view.scores(asked.history, variety) if self.can_rank else None
+        return explanations(asked.history, codes, view.items, scores, view.roles.predictor)
+
+    def reasons(
+        self,
+        user: Any = None,
+        items: Ids = (),
+        *,
+        history: History | None = None,
+        session: History | None = None,
+        variety: float = 0.0,
+        min_people: int = 3,
+        voice: Voice = "you",
+    ) -> list[str]:
+        """The sentence of `explain` for each item, in a fraction of the time."""
+        view = self._view
+        codes, place = np.unique(view.items.codes(as_list(items)), return_inverse=True)
+        scores = view.scores(view.asked(user, history, session).history, variety)
+        wording = Wording(view.items, min_people, voice)
+        said = sentences(scores, Sparse.one_row(codes), wording, view.roles.predictor)
+        return [said[at] for at in place]
 
     def similar_users(
         self, user: Any = None, n: int = 10, *, history: History | None = None
     ) -> Neighbors:
         """The n most similar users, whatever k is."""
-        asker = self._view.asker(user, history)
-        found = self._similar("users", asker.query, n)
-        found.unknown_items, found.unknown_users = asker[1:]
+        asked = self._view.asked(user, history)
+        found = self._similar("users", asked.history.queries, n)
+        found.unknown_items, found.unknown_users = asked[1:]
         return found
 
     def similar_items(self, item: Any, n: int = 10) -> Neighbors:
         """The n most similar items that are available, whatever k is."""
         code = np.array([self.data.items.code(item)], np.int32)
-        found = self._similar("items", self._view.scorer.items.queries(code), n)
+        found = self._similar("items", self._view.side("items").queries(code), n)
         found.unknown_items = (item,) if code[0] < 0 else ()
         return found
 
@@ -260,7 +137,7 @@ class Model:
         found, common = view.nearest(axis, query, length(n))
         codes = found.indices.tolist()
         ids = (view.data.users if axis == "users" else view.data.items).list(codes)
-        titles = [None] * len(codes) if axis == "users" else view.titles_of(codes)
+        titles = [None] * len(codes) if axis == "users" else view.items.titles_of(codes)
         return Neighbors.of(ids, found.values.tolist(), common.tolist(), titles)
 
     def buy_again(
@@ -274,15 +151,16 @@ class Model:
         category: str | Iterable[str] | None = None,
     ) -> Recommendations:
         """The user's own items, by how often and how lately they bought each."""
-        view = self._view.again
+        view = self._view
+        again = view.built("again", shop.BuyAgain)
+        history = None if history is None else list(entries_of(history))
+        asked = view.asked(user, history)
         if history is None:
-            asker = view.asker(user, None)
+            scores = again.scores(asked.history)
         else:
-            history = list(entries_of(history))
-            asker, lines = view.asker(user, history), read_history(view.data, history)
-            assert isinstance(view.scorer, shop.BuyAgain)
-            asker = asker._replace(query=view.scorer.habits_of(lines, asker.query))
-        return view.recommend(asker, n, view.filters(exclude, only, category, False))
+            scores = again.of_lines(read_history(view.data, history), asked.history)
+        allowed = view.filters(exclude, only, category, False)
+        return view.results(asked, rank(scores, length(n), allowed))
 
     def bought_together(
         self,
@@ -295,13 +173,19 @@ class Model:
         category: str | Iterable[str] | None = None,
     ) -> Recommendations:
         """What shares at least `min_support` baskets with an item, or with the items of a cart."""
-        view = self._view.together(check("min_support", min_support, int, least=1))
-        cart = view.asker(None, as_list(items))
-        return view.recommend(cart, n, view.filters(exclude, only, category))
+        view = self._view
+        baskets, cart = view.built("baskets", shop.baskets_of), view.asked(None, as_list(items))
+        together = shop.BoughtTogether(baskets, check("min_support", min_support, int, least=1))
+        allowed = view.filters(exclude, only, category)
+        return view.results(cart, rank(together.scores(cart.history), length(n), allowed))
 
     def predict_many(self, pairs: Any) -> pl.DataFrame:
         """user, item, prediction and source for each pair, in input order."""
         return batches.predict_many(self._view, pairs)
+
+    def score_many(self, pairs: Any) -> pl.DataFrame:
+        """user, item and the score that a list would give, for each pair, in input order."""
+        return batches.score_many(self._view, pairs)
 
     def recommend_batches(
         self,
@@ -317,8 +201,10 @@ class Model:
         why: bool = False,
     ) -> Iterator[pl.DataFrame]:
         """Frames of user, rank, item, score and source, in bounded memory. None means everyone."""
-        filters = self._view.filters(exclude, only, category, exclude_seen, variety)
-        return batches.recommend_batches(self._view, users, length(n), filters, titles, why)
+        allowed = self._view.filters(exclude, only, category, exclude_seen)
+        return batches.recommend_batches(
+            self._view, users, length(n), allowed, titles, why, variety
+        )
 
     def recommend_many(self, users: Ids = None, n: int = 10, **options: Any) -> pl.DataFrame:
         """`recommend_batches` in one frame."""
@@ -335,9 +221,14 @@ class Model:
         titles: bool = False,
     ) -> Iterator[pl.DataFrame]:
         """`buy_again` for many users, with the columns of `recommend_batches`."""
-        view = self._view.again
-        filters = view.filters(exclude, only, category, False)
-        return batches.recommend_batches(view, users, length(n), filters, titles, False)
+        view = self._view
+        allowed, again = (
+            view.filters(exclude, only, category, False),
+            view.built("again", shop.BuyAgain),
+        )
+        return batches.recommend_batches(
+            view, users, length(n), allowed, titles, False, other=again
+        )
 
     def buy_again_many(self, users: Ids = None, n: int = 10, **options: Any) -> pl.DataFrame:
         """`buy_again_batches` in one frame."""

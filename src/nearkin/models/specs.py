@@ -4,24 +4,24 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from nearkin.data import Data
 from nearkin.data.corpus import Corpus
 from nearkin.errors import FileError, SettingError, unknown
 from nearkin.files import PathLike
-from nearkin.models import container
-from nearkin.models.additive import Additive
+from nearkin.models import saving
 from nearkin.models.auto import Auto
-from nearkin.models.baseline import Baseline
-from nearkin.models.blend import Blend
-from nearkin.models.ease import EASE
-from nearkin.models.knn import ItemKNN, UserKNN
+from nearkin.models.estimator import MODELS
 from nearkin.models.model import Model
-from nearkin.models.popular import Popular
+from nearkin.models.single import SignalModel
+from nearkin.neighbors.settings import Settings
+from nearkin.signals.base import SIGNALS
 
-_CLASSES: tuple[type[Model], ...] = Auto, UserKNN, ItemKNN, EASE, Popular, Baseline, Blend, Additive
-KINDS = {each.kind: each for each in _CLASSES}
+
+def kinds() -> list[str]:
+    """The names that `model` takes: those of models, then of signals, users' own included."""
+    return [*MODELS, *(name for name in SIGNALS if name not in MODELS)]
 
 
 def read_settings(path: PathLike) -> dict[str, Any]:
@@ -42,38 +42,40 @@ def from_settings(settings: Mapping[str, Any] | PathLike, threads: int | None = 
     if not isinstance(settings, Mapping | str | os.PathLike):
         raise SettingError(f"Settings are a dict or the path of a TOML file, not {settings!r}.")
     given = dict(settings if isinstance(settings, Mapping) else read_settings(settings))
-    of_auto = {"ranker", "predictor", *Auto.schema.__annotations__}
-    for_auto = given.keys() <= of_auto and not isinstance(given.get("predictor"), str)
+    own_threads = given.pop("threads", None)
+    for_auto = given.keys() <= Auto.accepted() and not isinstance(given.get("predictor"), str)
     kind = given.pop("model", "auto" if for_auto else "user")
-    if not isinstance(kind, str) or kind not in KINDS:
-        raise unknown("model", kind, KINDS)
-    threads = given.pop("threads", None) if threads is None else threads
-    given.pop("threads", None)
-    if kind in ("blend", "additive"):
-        parts = given.pop("parts", None)
-        if not isinstance(parts, list) or not all(isinstance(part, Mapping) for part in parts):
-            raise SettingError("A blend needs parts: tables with a model and a weight each.")
-        if extra := given.keys() - ({"normalize"} if kind == "blend" else set()):
-            raise unknown("setting", min(extra), ["parts"] + ["normalize"] * (kind == "blend"))
-        given["parts"] = [_weighted(dict(part)) for part in parts]
-    if kind == "auto":
-        given |= {role: from_settings(v) for role, v in given.items() if isinstance(v, Mapping)}
-    return KINDS[kind](threads=threads, **given)
+    if not isinstance(kind, str) or kind not in kinds():
+        error = unknown("model", kind, kinds())
+        raise SettingError(f"{error} A model or signal of your own must be imported first.")
+    if kind in MODELS:
+        _refuse_misplaced(kind, given)
+        model = cast(Model, MODELS[kind](**MODELS[kind].arguments_of(given, from_settings)))
+    else:
+        model = SignalModel(kind, **given)
+    threads = own_threads if threads is None else threads
+    return model if threads is None else model._with(threads=threads)
 
 
-def _weighted(part: dict[str, Any]) -> tuple[Model, float]:
-    weight = part.pop("weight", 1.0)
-    return from_settings(part), weight
+def _refuse_misplaced(kind: str, given: Mapping[str, Any]) -> None:
+    own = Auto.accepted() if kind == "auto" else MODELS[kind].schema.__annotations__.keys()
+    ours = MODELS[kind].__module__.startswith("nearkin.")
+    if ours and (misplaced := given.keys() & Settings.__annotations__.keys() - own):
+        raise SettingError(
+            f"{min(misplaced)} is a setting of the models 'user' and 'item', not of {kind!r}."
+        )
 
 
 def load(path: PathLike, threads: int | None = None) -> Model:
-    """A model that `save` wrote. Its arrays are mapped from the file, not copied."""
-    meta, arrays = container.read(path)
-    model = from_settings(meta["spec"], threads)
-    derived = {
-        name: tuple(arrays[f"{name}#{place}"] for place in range(count))
-        for name, count in meta["derived"].items()
-    }
-    corpus = Corpus(Data.from_arrays(meta["data"], arrays), model.threads, derived)
-    model._fitted = from_settings(meta["fitted"], threads).fit(corpus)._fitted
-    return model
+    """A model that `save` wrote."""
+    return _restored(*saving.load(path, threads))
+
+
+def from_learned_state(state: bytes, data: Data, threads: int | None = None) -> Model:
+    """What `refit(data)` would give on the model that `state` came from."""
+    return _restored(*saving.load_learned(state, data, threads))
+
+
+def _restored(specs: dict[str, Any], corpus: Corpus) -> Model:
+    given, fitted = (from_settings(specs[name], corpus.threads) for name in ("spec", "fitted"))
+    return given._fitted_on(corpus, fitted)

@@ -1,7 +1,5 @@
 """Searches that measure only some rows. Similarities are exact, but a neighbor may be missed."""
 
-from functools import cached_property
-
 import numpy as np
 
 from nearkin.data.corpus import Queries, Side
@@ -10,6 +8,7 @@ from nearkin.kernels.dots import best_dots
 from nearkin.kernels.moments import PRODUCT
 from nearkin.kernels.select import Rule
 from nearkin.kernels.sparse import ONES, Floats, Sparse
+from nearkin.lazy import lazy
 from nearkin.neighbors.search import Search
 from nearkin.neighbors.settings import Settings
 
@@ -29,7 +28,7 @@ class Approximate(Search):
         """Up to `count` distinct rows for each query, none of them its own or banned."""
         raise NotImplementedError
 
-    @cached_property
+    @lazy
     def prepared_rows(self) -> Sparse:
         side = self.side
         return side.rows.with_values(
@@ -60,7 +59,7 @@ class Approximate(Search):
 class Pruned(Approximate):
     """Proposes the rows that score best on the query's shorter columns alone."""
 
-    @cached_property
+    @lazy
     def _first_pass(self) -> tuple[Sparse, Floats]:
         """A product is scored as it stands. For other measures, the overlap stands in."""
         if self.measure.finish == PRODUCT:

@@ -1,7 +1,6 @@
 """Finding the rows that are most like a query, by one measure on one axis."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -16,6 +15,7 @@ from nearkin.kernels.panel import STEPS, Head, in_steps
 from nearkin.kernels.select import Rule
 from nearkin.kernels.sparse import ONES, Floats, Sparse
 from nearkin.kernels.vectors import PANEL
+from nearkin.lazy import lazy
 from nearkin.neighbors import measures
 from nearkin.neighbors.cache import RowCache
 from nearkin.neighbors.measures import Entries
@@ -78,9 +78,12 @@ class Search:
         self.rows = RowCache()
 
     def prepared(self, queries: Queries) -> Sparse:
-        return queries.rows.with_values(self.measure.prepare(Entries(self.side, queries)))
+        values, weights = self.measure.prepare(Entries(self.side, queries)), queries.weights
+        if len(weights) and self.measure.finish == PRODUCT:  # Other formulas count or compare.
+            values = values * weights if len(values) else weights
+        return queries.rows.with_values(values)
 
-    @cached_property
+    @lazy
     def index(self) -> Sparse:
         """For each column, the rows that have it and their prepared values."""
         columns = self.side.other.rows
@@ -95,13 +98,13 @@ class Search:
             return columns
         return columns.with_values(self.corpus.array(f"{self.name}/index", build))
 
-    @cached_property
+    @lazy
     def _iuf(self) -> Floats:
         if not self.settings.iuf:
             return ONES
         return np.log(self.side.n_rows / np.maximum(self.side.column_lengths, 1))
 
-    @cached_property
+    @lazy
     def column_weights(self) -> Floats:
         if not self.settings.gamma:
             return self._iuf
@@ -118,7 +121,7 @@ class Search:
     def query_sizes(self, prepared: Sparse) -> Floats:
         return self._sizes(prepared, self._alpha)
 
-    @cached_property
+    @lazy
     def row_sizes(self) -> Floats:
         exponent = self._beta if self.measure.finish == PRODUCT else None
         return self.corpus.array(
@@ -126,7 +129,7 @@ class Search:
             lambda: self._sizes(self.prepared(self.side.everyone), self._beta),
         )
 
-    @cached_property
+    @lazy
     def finish(self) -> Finish:
         settings, total, table = self.settings, float(self.side.n_columns), ONES
         if settings.iuf:
@@ -179,7 +182,7 @@ class Search:
             )
         return self.nearest(queries, self.side.n_rows)
 
-    @cached_property
+    @lazy
     def work_per_entry(self) -> float:
         """The multiply-adds that one entry of a query takes, on average."""
         lengths = self.side.column_lengths
@@ -189,7 +192,7 @@ class Search:
         """Spans of these queries, each a short piece of work for one thread."""
         return threads.spans_by_cost(rows.lengths * self.work_per_entry + _QUERY_WORK, BLOCK_WORK)
 
-    @cached_property
+    @lazy
     def table(self) -> Sparse:
         """The k nearest of every fitted row."""
         settings = vars(self.settings) | dict.fromkeys(_ONLY_SCORING)

@@ -4,18 +4,18 @@ The row a is the user or the item, and its neighbors b each offer a rating r. By
 offer is r, r − mean(b), (r − mean(b)) / σ(b), or r less its baseline.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from nearkin.data.corpus import Queries, divide, means_of
 from nearkin.kernels import threads
 from nearkin.kernels.offers import Weighed, chosen, weigh
-from nearkin.kernels.sparse import Floats, Sparse
-from nearkin.models.baseline import BASIS, baselines
+from nearkin.kernels.sparse import Floats, Sparse, grouped, look_up
+from nearkin.lazy import lazy
+from nearkin.neighbors.breakdown import Breakdown, Contributions
 from nearkin.neighbors.measures import Entries
 from nearkin.neighbors.search import BLOCK_WORK, Search
-from nearkin.signals.scorer import Parts, Rated, Scorer, Voices, grouped, look_up, one_target
+from nearkin.ratings.base import Predictions, Predictor
+from nearkin.ratings.baseline import BASIS, baselines
 
 _TARGET_WORK = 1000
 _OFFERS = {
@@ -26,14 +26,14 @@ _OFFERS = {
 }
 
 
-class Predictor(Scorer):
+class ByNeighbors(Predictor):
     def __init__(self, search: Search) -> None:
         super().__init__(search.corpus)
         self.search, self.settings, self.side = search, search.settings, search.side
         self._by_users = search.side.axis == "users"
         self._k = max(min(search.k, self.side.n_rows), 1)
 
-    def warm(self, lists: bool = True, ratings: bool = True) -> None:
+    def warm(self) -> None:
         self.search.warm()
         if self._by_users:
             _ = self._users_offers
@@ -51,7 +51,7 @@ class Predictor(Scorer):
             offers = divide(offers, self.side.sigmas[holders.rows.indices])
         return holders.rows.with_values(offers)
 
-    @cached_property
+    @lazy
     def _users_offers(self) -> Sparse:
         name = f"items/offers/{self.settings.predictor}"
         return self.items.rows.with_values(
@@ -122,17 +122,19 @@ class Predictor(Scorer):
             return targets.spread(self.users.sigmas_of(queries.rows))
         return look_up(self.items.sigmas, targets.indices, 0.0)
 
-    def rate(self, queries: Queries, targets: Sparse) -> Rated:
+    def predict(self, queries: Queries, targets: Sparse) -> Predictions:
         weighted, weight, support = self._weigh_pairs(queries, targets)
         values = self._first_terms(queries, targets)
         if self.settings.predictor == "average":
             values[support > 0] = 0.0
         values += self._spreads(queries, targets) * divide(weighted, weight + self.settings.damping)
-        return Rated(values, support)
+        return Predictions(values, support)
 
-    def rating_parts(self, query: Queries, item: int) -> Parts:
-        predictor, target = self.settings.predictor, one_target(item)
-        alone = Parts(float(self._first_terms(query, target)[0]), basis=self._basis(query, item))
+    def breakdown(self, query: Queries, item: int) -> Breakdown:
+        predictor, target = self.settings.predictor, Sparse.one_row([item])
+        alone = Breakdown(
+            float(self._first_terms(query, target)[0]), basis=self._basis(query, item)
+        )
         if item < 0:
             return alone
         the_item = self.items.queries(target.indices)
@@ -143,13 +145,14 @@ class Predictor(Scorer):
             return alone
         spread, offered = float(self._spreads(query, target)[0]), offers.values[spots]
         divisor = np.abs(similarities).sum() + self.settings.damping
-        voices = Voices(
+        group = Contributions(
             self.side.axis,
             offers.indices[spots],
             similarities,
             holder.rows.values[spots],
             spread * similarities * offered / divisor,
             offered,
+            search=self.search,
         )
         damped = " + damping" if self.settings.damping else ""
         formula = (
@@ -158,5 +161,5 @@ class Predictor(Scorer):
             f"contribution = {f'{spread:.7g} (σ) × ' if predictor == 'zscore' else ''}"
             "similarity × offer / divisor"
         )
-        heard = Parts(0.0, [voices], {}, formula)
-        return heard if predictor == "average" else alone + heard
+        found = Breakdown(0.0, [group], {}, formula)
+        return found if predictor == "average" else alone + found

@@ -1,140 +1,186 @@
-"""Ranking by neighbors' votes."""
+"""The votes of the nearest users, or of the items in a history."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from nearkin.data.corpus import Corpus, Queries
-from nearkin.errors import UnsupportedError
-from nearkin.kernels.dots import FROM_ZERO
+from nearkin.data.corpus import Axis, Corpus, Queries
+from nearkin.data.histories import Histories
+from nearkin.kernels.attribution import shared_weights
 from nearkin.kernels.sparse import Floats, Sparse
+from nearkin.lazy import lazy
 from nearkin.neighbors.search import Search
-from nearkin.signals.scorer import Ballot, Parts, Scorer, Voices
+from nearkin.neighbors.searches import search_for
+from nearkin.neighbors.settings import Settings
+from nearkin.signals.base import Signal, require_times
+from nearkin.signals.scores import Scores
+from nearkin.signals.summands import Product
+from nearkin.signals.wording import Entries, Wording
+
+# Users who like the same rare items, with most weight for the nearest. Thin data need more of them.
+NEAR: dict[str, Any] = {
+    "similarity": "asymmetric",
+    "amplify": 1.5,
+    "beta": 0.7,
+    "gamma": 0.7,
+    "k": 200,
+}
+WIDE = NEAR | {"beta": 0.6, "gamma": 0.55, "k": 600}
+
+_TELLING_VOTERS = 12  # The nearest of them show which of a user's items lead to an entry.
 
 
-def require_times(corpus: Corpus, setting: str) -> None:
-    if corpus.data.times is None and len(corpus.data):
-        raise UnsupportedError(f"{setting} needs times, and these data have none.")
+def liking_something(corpus: Corpus, queries: Queries) -> Queries:
+    """The queries, with visitors who like nothing turned into unknown users."""
+    if queries.fitted or not corpus.rated:
+        return queries
+    rows = queries.rows
+    likes = rows.with_values(corpus.preferences(rows.values)).sums()
+    keep = rows.spread((likes > 0) | (queries.own >= 0))
+    return queries if keep.all() else Queries(rows.where(keep), queries.own, False, queries.banned)
 
 
-def liking(corpus: Corpus, rows: Sparse, times: Floats | None, half_life: float | None) -> Sparse:
-    """The rows' preferences, decayed by age where there are times and a half-life."""
-    weights = corpus.preferences(rows.values)
-    if half_life is not None and times is not None:
-        decay = corpus.decay(times, half_life)
-        weights = weights * decay if len(weights) else decay
-    return Sparse(rows.indptr, rows.indices, weights)
+class _Votes(Signal):
+    schema = Settings
+    axis: Axis
 
+    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+        super().__init__(corpus, settings)
+        if settings.half_life is not None:
+            require_times(corpus, "half_life")
+        self.search: Search = search_for(getattr(corpus.evidence, self.axis), settings)
+        decay = "" if settings.half_life is None else " × decay"
+        self._formula = f"contribution = similarity × preference{decay}"
 
-def history_liking(corpus: Corpus, queries: Queries, half_life: float | None) -> Sparse:
-    """`liking` for users' histories."""
-    if half_life is None and not corpus.rated:
-        return queries.rows
-    times = queries.times
-    if half_life is not None and queries.fitted and corpus.data.times is not None:
-        times = corpus.data.pairs.with_values(corpus.data.times).take(queries.own).values
-    return liking(corpus, queries.rows, times, half_life)
+    @lazy
+    def _discounts(self) -> Floats:
+        return self.search.corpus.items.by_length(-self.settings.discount)
 
-
-class Votes(Scorer):
-    def __init__(self, search: Search) -> None:
-        super().__init__(search.corpus)
-        self.search, self.half_life = search, search.settings.half_life
-        self._weight = "preference" if self.half_life is None else "preference × decay"
-        if self.half_life is not None:
-            require_times(self.corpus, "half_life")
-
-    @cached_property
-    def _discounts(self) -> Floats | None:
-        power = self.search.settings.discount
-        return self.by_audience(power) if power else None
-
-    def _ballot(self, voters: Sparse, index: Sparse) -> Ballot:
-        return Ballot(voters, index, FROM_ZERO, self._discounts, self.search.settings.negative)
-
-    def _parts(self, voices: Voices, item: int) -> Parts:
-        parts = Parts(0.0, [voices], {}, f"contribution = similarity × {self._weight}")
-        if self._discounts is None:
-            return parts
-        return parts.scaled(float(self._discounts[item]), "discount")
-
-
-class UserVotes(Votes):
-    """An item scores Σ similarity · preference over the user's k nearest."""
-
-    @cached_property
-    def _index(self) -> Sparse:
-        data = self.corpus.data
-        weights = self.corpus.array(
-            f"users/liking/{self.half_life}",
-            lambda: liking(self.corpus, data.pairs, data.times, self.half_life).values,
-        )
-        return data.pairs.with_values(weights)
-
-    def warm(self, lists: bool = True, ratings: bool = True) -> None:
-        self.search.warm()
-        _ = self._index
+    def _scores(self, votes: Product) -> Scores:
+        votes.axis, votes.search, votes.formula = self.axis, self.search, self._formula
+        scores = Scores.of(votes, signed=self.settings.negative)
+        return scores.by_item("discount", self._discounts) if self.settings.discount else scores
 
     @property
-    def work(self) -> float:
-        length = len(self.corpus.data) / max(self.users.n_rows, 1)
-        return length * (self.search.work_per_entry + min(self.search.k, self.users.n_rows))
-
-    def ballot(self, queries: Queries) -> Ballot:
-        return self._ballot(self.search.nearest(queries, self.search.k), self._index)
-
-    def ranking_parts(self, query: Queries, items: Sequence[int]) -> list[Parts]:
-        neighbors = self.ballot(query).voters
-        votes = self._index.take(neighbors.indices)
-        ratings, weights = self.users.rows.take(neighbors.indices).filled, votes.filled
-        parts = []
-        for item in items:
-            entries = np.flatnonzero(votes.indices == item)
-            entries = entries[weights[entries] != 0]
-            who = votes.indptr.searchsorted(entries, "right") - 1
-            similarities, offers = neighbors.values[who], weights[entries]
-            voices = Voices(
-                "users",
-                neighbors.indices[who],
-                similarities,
-                ratings[entries],
-                similarities * offers,
-                offers,
-            )
-            parts.append(self._parts(voices, item))
-        return parts
+    def _usual_length(self) -> float:
+        data = self.search.corpus.data
+        return len(data) / max(data.n_users, 1)
 
 
-class ItemVotes(Votes):
+class ItemVotes(_Votes):
     """Each item of the history gives preference · similarity to its own k nearest."""
 
-    def warm(self, lists: bool = True, ratings: bool = True) -> None:
+    name, axis = "item votes", "items"
+
+    def scores(self, histories: Histories) -> Scores:
+        weights = histories.decayed(self.settings.half_life)
+        return self._scores(Product(self, histories, weights, self.search.table))
+
+    def warm(self) -> None:
         _ = self.search.table
 
     @property
     def work(self) -> float:
-        length = len(self.corpus.data) / max(self.users.n_rows, 1)
-        return length * min(self.search.k, self.items.n_rows)
-
-    def ballot(self, queries: Queries) -> Ballot:
-        weights = history_liking(self.corpus, queries, self.half_life)
-        return self._ballot(weights, self.search.table)
-
-    def ranking_parts(self, query: Queries, items: Sequence[int]) -> list[Parts]:
-        weights = history_liking(self.corpus, query, self.half_life).filled
-        table = self.search.table.take(query.rows.indices)
-        parts = []
-        for item in items:
-            entries = np.flatnonzero(table.indices == item)
-            similarities = np.zeros(len(weights))
-            similarities[table.indptr.searchsorted(entries, "right") - 1] = table.values[entries]
-            parts.append(self._parts(history_voices(query, similarities, weights), item))
-        return parts
+        return self._usual_length * min(self.search.k, self.corpus.data.n_items)
 
 
-def history_voices(query: Queries, similarities: Floats, weights: Floats) -> Voices:
-    """The items of a history that add weight · similarity to a score."""
-    contributions = similarities * weights
-    columns = query.rows.indices, similarities, query.rows.filled, contributions, weights
-    return Voices("items", *(column[contributions != 0] for column in columns))
+class _ByUsers(Product):
+    def ratings(self, lists: Sparse) -> Sparse:
+        """A row for each entry, with each neighbor's rating of it, or NaN."""
+        voters, pairs = self.sources.take(lists.row_of_entries()), self.histories.corpus.data.pairs
+        return voters.with_values(self.entries(pairs, lists, len(voters.indices), np.nan))
+
+    def values_behind(self, items: Sparse) -> Floats:
+        return np.nan_to_num(self.ratings(items).values, nan=1.0)
+
+
+class UserVotes(_Votes):
+    """An item scores Σ similarity · preference over the user's k nearest."""
+
+    name, axis, quick = "votes", "users", True
+
+    @classmethod
+    def variants(cls, corpus: Corpus) -> list[dict[str, Any]]:
+        return [NEAR, WIDE]
+
+    @lazy
+    def _preferences(self) -> Sparse:
+        corpus, half_life = self.search.corpus, self.settings.half_life
+        data = corpus.data
+
+        def build() -> Floats:
+            weights = corpus.preferences(data.pairs.values)
+            if half_life is None or data.times is None:
+                return weights
+            return data.pairs.with_values(weights).filled * corpus.decay(data.times, half_life)
+
+        return data.pairs.with_values(corpus.array(f"users/preferences/{half_life}", build))
+
+    def scores(self, histories: Histories) -> Scores:
+        neighbors = self.search.nearest(
+            liking_something(self.corpus, histories.queries), self.search.k
+        )
+        return self._scores(_ByUsers(self, histories, neighbors, self._preferences))
+
+    def warm(self) -> None:
+        self.search.warm()
+        _ = self._preferences, self._rarity
+
+    @property
+    def work(self) -> float:
+        voters = min(self.search.k, self.corpus.data.n_users)
+        return self._usual_length * (self.search.work_per_entry + voters)
+
+    @lazy
+    def _rarity(self) -> Floats:
+        """An item that everyone has says little about why these are neighbors."""
+        return np.log1p(self.corpus.data.n_users * self.search.corpus.items.by_length(-1))
+
+    def reasons(self, entries: Entries, wording: Wording) -> list[str]:
+        shared = entries._replace(contributions=self._through_own_items(entries))
+        named = zip(*wording.leading_items(shared), self._counts(entries, wording), strict=True)
+        you = wording.pronouns["you"]
+        return [
+            f"{count[0].upper()}{count[1:]}."
+            if items is None
+            else f"Because {you} {did} {items}: {count}."
+            for items, did, count in named
+        ]
+
+    def _through_own_items(self, entries: Entries) -> Sparse:
+        """For each entry, how much of the vote for it is shared with each of the user's items."""
+        votes = entries.contributions
+        votes = votes.where(votes.values > 0)
+        order = np.lexsort((-votes.values, votes.row_of_entries()))
+        places = np.arange(len(order)) - votes.spread(votes.indptr[:-1])
+        nearest = Sparse(votes.indptr, votes.indices[order], votes.values[order])
+        own = entries.histories.liking.take(entries.lists.row_of_entries())
+        weights = shared_weights(
+            nearest.where(places < _TELLING_VOTERS),
+            own,
+            self._preferences,
+            self.corpus.data.n_items,
+        )
+        return own.with_values(weights * self._rarity[own.indices] * own.filled)
+
+    def _counts(self, entries: Entries, wording: Wording) -> list[str]:
+        """How many of the neighbors rated or chose each entry, whether they liked it or not."""
+        summand, lists, pronouns = entries.summand, entries.lists, wording.pronouns
+        assert isinstance(summand, _ByUsers)
+        ratings, sources = summand.ratings(lists), summand.sources
+        alike = sources.with_values((sources.values > 0).astype(np.float64))
+        counted = ~np.isnan(ratings.values) * alike.take(lists.row_of_entries()).values
+        counts = ratings.with_values(counted).sums()
+        means = ratings.with_values(np.nan_to_num(ratings.values) * counted).sums() / counts.clip(1)
+        rated, them = self.corpus.rated, pronouns["them"]
+        did = "showed interest in" if self.corpus.data.weaker else "liked" if rated else "chose"
+        vague = f"people with tastes like {pronouns['yours']} {did} it"
+        said = []
+        for count, of, mean in zip(counts, lists.spread(alike.sums()), means, strict=True):
+            who = f"the {of:,.0f} people" if of > 1 else "the person"
+            who = who if count == of else f"{count:,.0f} of {who}"
+            what = f"rated it, {mean:.1f} on average" if rated else "chose it"
+            said.append(
+                vague if count < max(wording.min_people, 1) else f"{who} most like {them} {what}"
+            )
+        return said

@@ -1,6 +1,5 @@
 """EASE (Steck 2019): item neighborhoods whose weights are learned in closed form."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,16 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin import memory, progress
-from nearkin.data.corpus import Axis, Corpus, Queries
+from nearkin.data.corpus import Corpus
+from nearkin.data.histories import Histories
 from nearkin.errors import SettingError
 from nearkin.kernels import threads
 from nearkin.kernels.dense import dense_product
 from nearkin.kernels.dots import best_dots
 from nearkin.kernels.select import Rule
 from nearkin.kernels.sparse import Sparse
-from nearkin.models.model import Model
-from nearkin.signals.scorer import Ballot, Filters, Finder, Parts, Scorer, with_every_item
-from nearkin.signals.votes import history_liking, history_voices, liking, require_times
+from nearkin.signals.base import Signal, require_times
+from nearkin.signals.scores import Scores
+from nearkin.signals.summands import DenseProduct
 from nearkin.validation import setting
 
 Weights = NDArray[np.float32]
@@ -34,57 +34,30 @@ class EaseSettings:
     )
 
 
-class EASE(Model):
+class Ease(Signal):
     """Item j scores Σ preference(i) · B[i, j] over the history.
 
     With X the preferences and P = (XᵀX + λI)⁻¹, B[i, j] = −P[i, j] / P[j, j], and B[j, j] = 0.
     B is dense, so this suits catalogs of up to some tens of thousands of items.
     """
 
-    kind, schema = "ease", EaseSettings
-
-    def scorer(self, corpus: Corpus) -> Scorer:
-        return _Ease(corpus, EaseSettings(**self._given))
-
-
-class _Ease(Scorer):
-    name, axis = "EASE", "items"
+    name, schema = "ease", EaseSettings
 
     def __init__(self, corpus: Corpus, settings: EaseSettings) -> None:
-        super().__init__(corpus)
-        self._half_life = settings.half_life
+        super().__init__(corpus, settings)
         if settings.half_life is not None:
             require_times(corpus, "half_life")
-        name = f"items/ease/{settings.regularization}"
-        self._weights: Weights = corpus.array(name, lambda: _solve(corpus, settings.regularization))
+        penalty, evidence = settings.regularization, corpus.evidence
+        self._weights = evidence.array(f"items/ease/{penalty}", lambda: _solve(evidence, penalty))
+
+    def scores(self, histories: Histories) -> Scores:
+        weights = histories.decayed(self.settings.half_life)
+        return Scores.of(DenseProduct(self, histories, weights, self._weights))
 
     @property
     def work(self) -> float:
-        return self.items.n_rows * (3 + len(self.corpus.data) / max(self.users.n_rows, 1) / 4)
-
-    def _ballot(self, rows: Sparse) -> Ballot:
-        scores = dense_product(rows, self._weights)
-        return Ballot.of_scores(with_every_item(scores.ravel(), *scores.shape), signed=True)
-
-    def ballot(self, queries: Queries) -> Ballot:
-        return self._ballot(history_liking(self.corpus, queries, self._half_life))
-
-    def ranking_parts(self, query: Queries, items: Sequence[int]) -> list[Parts]:
-        weights = history_liking(self.corpus, query, self._half_life).filled
-        learned = self._weights[query.rows.indices[:, None], np.array(items, np.intp)].astype(
-            np.float64
-        )
-        formula = "contribution = learned weight × preference"
-        return [Parts(0.0, [history_voices(query, to, weights)], {}, formula) for to in learned.T]
-
-    def finder(self, axis: Axis) -> Finder:
-        return self if axis == "items" else super().finder(axis)
-
-    def nearest(self, queries: Queries, k: int, ordered: bool = False) -> Sparse:
-        """The items that each item gives most weight to."""
-        rows = Sparse.of(np.arange(len(queries.own) + 1), queries.own)
-        ballot = self._ballot(rows.where(queries.own >= 0))
-        return self.top(ballot, queries, k, Filters(None, queries.banned, exclude_seen=False))
+        data = self.corpus.data
+        return data.n_items * (3 + len(data) / max(data.n_users, 1) / 4)
 
 
 def _solve(corpus: Corpus, penalty: float) -> Weights:
@@ -98,7 +71,7 @@ def _solve(corpus: Corpus, penalty: float) -> Weights:
     weights = np.empty((n_items, n_items), np.float32)
     if not side:
         return weights
-    by_user = liking(corpus, corpus.data.pairs, None, None)
+    by_user = corpus.data.pairs.with_values(corpus.preferences(corpus.data.pairs.values))
     by_item = by_user.transposed(n_items)
     # With fewer users than items, invert on their side: λP = I − Xᵀ (XXᵀ + λI)⁻¹ X.
     rows, columns = (by_item, by_user) if n_items <= n_users else (by_user, by_item)

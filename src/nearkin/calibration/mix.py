@@ -1,0 +1,43 @@
+"""What calibration chooses."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from nearkin.data.corpus import Corpus
+from nearkin.signals.base import Signal
+from nearkin.signals.popularity import Demand, PopularitySettings, recent_share
+from nearkin.signals.weighted import Scaling, WeightedSum, WithPrior
+
+_LEAST_PRIOR = 1e-9  # Too small to reorder anything, but it still fills a short list.
+
+
+class Candidate(NamedTuple):
+    """A signal with one choice of its settings."""
+
+    settings: dict[str, Any]
+    fit: Callable[[Corpus], Signal]
+
+
+@dataclass(frozen=True)
+class Mix:
+    """The signals in use, and how they are summed."""
+
+    candidates: dict[str, Candidate]
+    weights: dict[str, float]
+    scaling: Scaling
+    prior: float
+    half_life: float | None
+    trend: float
+    event_weights: dict[str, float]
+
+    def signal(self, corpus: Corpus) -> Signal:
+        signals = [(each.fit(corpus), self.weights[name]) for name, each in self.candidates.items()]
+        trending = self.trend and self.half_life
+        return WithPrior(
+            WeightedSum(corpus, signals, self.scaling),
+            Demand(corpus, PopularitySettings(self.half_life)),
+            max(self.prior, _LEAST_PRIOR),
+            recent_share(corpus, self.half_life) ** self.trend if trending else None,  # type: ignore[arg-type]
+            self.event_weights,
+        )
