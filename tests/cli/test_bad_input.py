@@ -64,7 +64,7 @@ def files(tmp_path):
         ("predict events.csv --user a --item y", "events"),
         ("similar r.csv --item x --user a", "together"),
         ("fit r.csv", "--output"),
-        ("fit r.csv --model ease --k 3 --output m", "--model user or item"),
+        ("fit r.csv --model ease --k 3 --output m", "of the models 'user' and 'item'"),
         ("fit r.csv --output r.csv", "is an input"),
         ("fit empty.csv --output good.csv", "empty.csv"),
         ("demo --user 0", "from 1 to"),

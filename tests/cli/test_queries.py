@@ -51,7 +51,7 @@ def test_demo_is_labelled_and_gives_reasons(nearkin, tmp_path):
     run = nearkin("demo")
     assert (run.status, run.err) == (0, "")
     assert "synthetic" in run.out.splitlines()[0]
-    assert "your liking for" in run.out
+    assert "Because you liked" in run.out
     assert not list(tmp_path.iterdir())
 
 
@@ -289,4 +289,4 @@ def test_a_title_is_found_without_its_accents(nearkin, grid, tmp_path):
 def test_the_reason_for_a_prediction_is_about_the_rating(nearkin, grid):
     run = nearkin("predict", grid, "--user", "Alice", "--item", "D", "--why", *JSON)
     # Her low rating of E is the largest term, and has no part in the list's score.
-    assert run.column("why")[0].startswith("It is like item E (3 people in common)")
+    assert run.column("why")[0].startswith("It is like item E and item A")

@@ -95,5 +95,7 @@ def test_a_shown_reason_rests_on_three_people_or_says_no_detail():
 
 def test_a_reason_names_items_and_counts():
     rows = [(user, item, 5) for user in "uvwx" for item in "ab"] + [(u, "c", 4) for u in "vwx"]
-    expected = "Because you liked item a and item b: the 3 people most like you rated it, 4.0 on average."
+    expected = (
+        "Because you liked item a and item b: the 3 people most like you rated it, 4.0 on average."
+    )
     assert str(nk.fit(rows, effort="quick").explain("u", "c")) == expected

@@ -41,7 +41,8 @@ class Clock(NamedTuple):
         days_each = (distinct[last] - distinct[first]) / DAY / (so_far[last] - so_far[first] or 1)
         since = (so_far[-1] - so_far) * days_each
         now = min(
-            np.quantile(times[sample], _NOW_QUANTILE), (distinct + _FASTEST * DAY * since)[first:].min()
+            np.quantile(times[sample], _NOW_QUANTILE),
+            (distinct + _FASTEST * DAY * since)[first:].min(),
         )
         # Knots lie closer together near the present, so every age is right to about 1%.
         kept = len(distinct) - np.unique(np.geomspace(1, len(distinct), _KNOTS).round().astype(int))
