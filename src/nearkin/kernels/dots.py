@@ -18,7 +18,8 @@ NO_CODES: Codes = np.empty(0, np.int32)
 NOTHING = Sparse(np.zeros(1, np.int64), NO_CODES)
 
 # Reading every cell in order beats visiting the touched ones, once a query touches this share.
-_SCAN_SHARE = 0.3
+SCAN_SHARE = 0.3
+_FETCHED = 512  # Entries of a column that are asked for early; the processor foresees the rest.
 _TOUCHED = 1e-300  # Marks a leader, and is too small to change a sum.
 
 
@@ -110,11 +111,10 @@ def look_ahead(
     for step in range(0, 64, 16):
         prefetch(rows, first + step)
         prefetch(ys, first + step if valued else 0)
-    if postings[soon + 1] - first > 64:
-        for step in range(64, 192, 16):
-            prefetch(rows, first + step)
-        for step in range(64, 192, 32):
-            prefetch(ys, first + step if valued else 0)
+    for entry in range(first + 64, min(postings[soon + 1], first + _FETCHED), 32):
+        prefetch(rows, entry)
+        prefetch(rows, entry + 16)
+        prefetch(ys, entry if valued else 0)
 
 
 @kernel
@@ -161,7 +161,7 @@ def _best_dots(
     end = 0
     for query in range(len(query_indptr) - 1):
         work = query_work(indptr, columns, postings, query) + len(leaders)
-        listed = (len(leaders) > 0 or not started) and work < _SCAN_SHARE * width
+        listed = (len(leaders) > 0 or not started) and work < SCAN_SHARE * width
         size = len(leaders) if listed else 0
         for at in range(size):
             ids[at] = raw(leaders)[at]

@@ -1,134 +1,138 @@
-"""Dot products over the most popular columns, for many queries in one pass.
+"""The best dot products between dense rows of small whole numbers, for many queries at a time.
 
-Scattering costs a step for each pair of rows that share a column. A panel holds 64 queries side
-by side, so one vector step serves them all. It works in small whole numbers, and so is exact.
+Scattering costs a step for each pair of rows that share a column. A panel holds the queries side
+by side as bytes, so one vector step for each entry of a row serves them all.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
 
-from nearkin.kernels.dots import HeadStart
-from nearkin.kernels.jit import kernel
-from nearkin.kernels.scratch import aligned_zeros
-from nearkin.kernels.sparse import Codes, Floats, Offsets, Sparse
-from nearkin.kernels.vectors import PANEL, add_panel_rows, raw
+from nearkin.kernels.jit import helper, kernel
+from nearkin.kernels.scratch import aligned_zeros, scratch
+from nearkin.kernels.select import Pointer, Rule, choose, finished, keep_best, room_for
+from nearkin.kernels.sparse import Bytes, Codes, Floats, Offsets, Singles, Sparse
+from nearkin.kernels.vectors import LANES, PANEL, add_panel_rows, lowest_bit, raw, reaching
 
-Bytes = NDArray[np.uint8]
-Singles = NDArray[np.float32]
-
-_HEAD_SHARE = 1 / 50  # A column gains from the panel once this share of rows has it.
-_WORTHWHILE = 2.0  # Steps that the panel must save for each pair of rows.
-STEPS = 2  # Values are counted in halves, as in half stars.
-_LARGEST = 20
-_TILE = 16
+LARGEST = 15  # The product of two values must fit a byte.
+_SMALLEST = 1e-37
+_MARGIN = 1 - 1e-6  # Covers the rounding of single precision.
 
 
-def in_steps(values: Floats) -> Bytes | None:
-    """The values as bytes that count `STEPS` to the unit, or None if that would change any."""
-    steps = np.empty(len(values), np.uint8)
-    return steps if _to_steps(values, steps) else None
+def best_in_panel(
+    rows: Sparse, width: int, largest: int, start: int, scales: Floats, factors: Floats, rule: Rule
+) -> Sparse:
+    """`best_dots` for up to PANEL rows from `start` on, one for each of `scales`, with the others.
+
+    The rows' values are bytes up to `largest`, and no dot product may reach 2²⁴.
+    """
+    found, room = room_for(len(scales) * rule.k, len(scales)), min(3 * rule.k, rows.n_rows) + 32
+    entries = rows.indptr[start + len(scales)] - rows.indptr[start]
+    shortlists = (np.empty((PANEL, room + LANES), kind) for kind in (np.int32, np.float64))
+    _best_in_panel(
+        *rows,
+        start,
+        65535 // largest**2,
+        scales,
+        factors,
+        *rule,
+        np.zeros(width, np.int32),
+        aligned_zeros((min(entries, width) + 1) * PANEL, np.uint8),
+        aligned_zeros(PANEL, np.float32),
+        np.full(PANEL, _SMALLEST, np.float32),
+        np.zeros(PANEL, np.int64),
+        *shortlists,
+        *scratch(room)[3:],
+        *found,
+    )
+    return finished(found, rule)
 
 
-class Head(NamedTuple):
-    """The rows' entries in popular columns, as bytes. `tail` is 1 for the other columns."""
-
-    indptr: Offsets
-    slots: Codes
-    steps: Bytes
-    n_slots: int
-    largest: int
-    tail: Floats
-
-    @classmethod
-    def of(cls, rows: Sparse, column_lengths: Offsets) -> "Head | None":
-        """The head of these rows, or None if it would not pay or the values are not small."""
-        popular = column_lengths >= _HEAD_SHARE * rows.n_rows
-        lengths = column_lengths[popular].astype(np.float64)
-        if np.square(lengths).sum() < _WORTHWHILE * rows.n_rows**2 or rows.n_rows < 4 * PANEL:
-            return None
-        if (steps := in_steps(rows.values)) is None:
-            return None
-        slot_of = np.where(popular, popular.cumsum() - 1, -1).astype(np.int32)
-        size = int(lengths.sum()) + 1
-        head = np.zeros_like(rows.indptr), np.empty(size, np.int32), np.empty(size, np.uint8)
-        _split(rows.indptr, rows.indices, steps, slot_of, *head)
-        largest = int(steps.max()) if len(steps) else STEPS
-        exact_in_singles = np.diff(head[0]).max() * largest**2 < 2**24
-        if not (0 < largest <= _LARGEST and exact_in_singles):
-            return None
-        return cls(*head, len(lengths), largest, (~popular).astype(np.float64))
-
-    def dots(self, start: int, stop: int) -> HeadStart:
-        """The head's part of the dot products of up to PANEL rows with all rows."""
-        room = np.empty((PANEL, len(self.indptr) - 1), np.float32)
-        panel = aligned_zeros(self.n_slots * PANEL, np.uint8)
-        tile = aligned_zeros(_TILE * PANEL, np.float32)
-        run = 65535 // self.largest**2
-        _panel_dots(self.indptr, self.slots, self.steps, start, stop, run, panel, tile, room)
-        return HeadStart(room, np.full(PANEL, 1 / STEPS**2))
+@helper
+def _shorten(
+    scores: Pointer, ids: Pointer, size: int, width: int, k: int, keys: Pointer, spots: Pointer
+) -> float:
+    """Move the k best to the front, and return the lowest of their scores."""
+    lowest = np.inf
+    yes, no = np.bool_(True), np.bool_(False)
+    for at in range(choose(scores, ids, size, yes, width, k, 0.0, no, keys, spots)):
+        scores[at], ids[at] = scores[spots[at]], ids[spots[at]]
+        lowest = min(lowest, scores[at])
+    return lowest
 
 
 @kernel
-def _to_steps(values: Floats, out: Bytes) -> bool:
-    misfits = 0
-    for at in range(len(values)):
-        steps = raw(out)[at] = np.int32(min(max(raw(values)[at] * STEPS, 0.0), 255.0))
-        misfits += steps != raw(values)[at] * STEPS
-    return misfits == 0
-
-
-@kernel
-def _split(
-    indptr: Offsets,
-    columns: Codes,
-    steps: Bytes,
-    slot_of: Codes,
-    out_indptr: Offsets,
-    out_slots: Codes,
-    out_steps: Bytes,
-) -> None:
-    size = 0
-    for row in range(len(indptr) - 1):
-        for at in range(indptr[row], indptr[row + 1]):
-            slot = raw(out_slots)[size] = raw(slot_of)[raw(columns)[at]]
-            raw(out_steps)[size] = raw(steps)[at] if len(steps) else STEPS
-            size += slot >= 0
-        out_indptr[row + 1] = size
-
-
-@kernel
-def _panel_dots(
-    head_indptr: Offsets,
-    head_slots: Codes,
-    head_steps: Bytes,
+def _best_in_panel(
+    row_indptr: Offsets,
+    row_columns: Codes,
+    row_values: Bytes,
     start: int,
-    stop: int,
     run: int,
+    scales: Floats,
+    factors: Floats,
+    k: int,
+    floor: float,
+    negative: bool,
+    power: float,
+    ordered: bool,
+    column_slots: Codes,
     panel: Bytes,
-    tile: Singles,
-    out: Singles,
+    lane_sums: Singles,
+    lane_floors: Singles,
+    lane_sizes: Offsets,
+    lane_ids: Codes,
+    lane_scores: Floats,
+    keys: Offsets,
+    spots: Codes,
+    out_indptr: Offsets,
+    out_ids: Codes,
+    out_scores: Floats,
 ) -> None:
-    indptr, slots, steps, sums = raw(head_indptr), raw(head_slots), raw(head_steps), raw(tile)
-    width = len(head_indptr) - 1
-    for query in range(start, stop):
-        for at in range(indptr[query], indptr[query + 1]):
-            raw(panel)[slots[at] * PANEL + query - start] = steps[at]
-    for first in range(0, width, _TILE):
-        count = min(_TILE, width - first)
-        for at in range(_TILE * PANEL):
-            sums[at] = 0.0
-        for row in range(count):
-            at, last = indptr[first + row], indptr[first + row + 1]
-            while at < last:
-                add_panel_rows(sums, row * PANEL, raw(panel), slots, steps, at, min(at + run, last))
-                at += run
-        for query in range(PANEL):
-            to = query * width + first
-            if count == _TILE:  # A fixed count unrolls.
-                for row in range(_TILE):
-                    raw(out)[to + row] = sums[row * PANEL + query]
-            else:
-                for row in range(count):
-                    raw(out)[to + row] = sums[row * PANEL + query]
+    indptr, columns, values = raw(row_indptr), raw(row_columns), raw(row_values)
+    sums, floors, sizes = raw(lane_sums), raw(lane_floors), raw(lane_sizes)
+    width, stride = len(factors), lane_ids.shape[1]
+    # Columns that no query has all share slot 0, which keeps the panel in the cache.
+    slots, taken = raw(column_slots), 0
+    for lane in range(len(scales)):
+        byte = lane % (PANEL // 2) * 2 + lane // (PANEL // 2)
+        for at in range(indptr[start + lane], indptr[start + lane + 1]):
+            if not slots[columns[at]]:
+                taken += 1
+                slots[columns[at]] = taken
+            raw(panel)[slots[columns[at]] * PANEL + byte] = values[at]
+
+    # Each query keeps a shortlist of the rows that reach its k-th best score so far.
+    for row in range(width):
+        for lane in range(PANEL):
+            sums[lane] = 0.0
+        at, last = indptr[row], indptr[row + 1]
+        while at < last:
+            add_panel_rows(sums, raw(panel), slots, columns, values, at, min(at + run, last))
+            at += run
+        factor = raw(factors)[row]
+        for first in range(0, PANEL, 64):
+            lanes = reaching(sums, floors, first, np.float32(factor))
+            while lanes:
+                lane = first + lowest_bit(lanes)
+                lanes &= lanes - 1
+                to = lane * stride + sizes[lane]
+                raw(lane_ids)[to], raw(lane_scores)[to] = row, sums[lane] * factor
+                sizes[lane] += row != start + lane
+                if sizes[lane] + LANES == stride:
+                    scores, ids = raw(lane_scores[lane]), raw(lane_ids[lane])
+                    lowest = _shorten(scores, ids, sizes[lane], width, k, raw(keys), raw(spots))
+                    sizes[lane], floors[lane] = k, lowest * _MARGIN
+
+    for lane in range(len(scales)):
+        out_indptr[lane + 1] = keep_best(
+            raw(lane_scores[lane]),
+            raw(lane_ids[lane]),
+            sizes[lane],
+            np.bool_(True),
+            width,
+            scales[lane],
+            (k, floor, negative, power, ordered),
+            raw(keys),
+            raw(spots),
+            raw(out_ids),
+            raw(out_scores),
+            out_indptr[lane],
+        )

@@ -14,6 +14,7 @@ Codes = NDArray[np.int32]
 Offsets = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
+Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 
 ONES: Floats = np.empty(0)  # Values that are all 1 are not stored.
@@ -74,7 +75,7 @@ class Sparse(NamedTuple):
         """The values, with the ones written out."""
         return self.values if len(self.values) else np.ones(len(self.indices))
 
-    def with_values(self, values: Floats) -> "Sparse":
+    def with_values(self, values: NDArray[Any]) -> "Sparse":
         return Sparse(self.indptr, self.indices, values)
 
     def spread(self, per_row: NDArray[Any]) -> NDArray[Any]:
@@ -112,7 +113,7 @@ class Sparse(NamedTuple):
             return self.row(row)
         starts = self.indptr[rows]
         indptr = offsets(np.where(rows < 0, 0, self.indptr[rows + 1] - starts))
-        taken = _blank(indptr, len(self.values) > 0)
+        taken = self._blank(indptr)
         _copy_rows(starts, self.indices, self.values, *taken)
         return taken
 
@@ -138,9 +139,14 @@ class Sparse(NamedTuple):
 
     def transposed(self, width: int) -> "Sparse":
         """The inverted index: for each of `width` columns, its rows in ascending order."""
-        out = _blank(offsets(self.column_counts(width)), len(self.values) > 0)
+        out = self._blank(offsets(self.column_counts(width)))
         _transpose(*self, out.indptr[:-1].copy(), out.indices, out.values)
         return out
+
+    def _blank(self, indptr: Offsets) -> "Sparse":
+        size, values = indptr[-1], self.values
+        blank = np.empty(size, values.dtype) if len(values) else values
+        return Sparse(indptr, np.empty(size, np.int32), blank)
 
 
 def offsets(lengths: NDArray[np.integer[Any]]) -> Offsets:
@@ -171,11 +177,6 @@ def look_up(table: NDArray[Any], codes: Codes, default: float) -> Floats:
 @lru_cache(4096)
 def _one_row(length: int) -> Offsets:
     return np.array([0, length], np.int64)
-
-
-def _blank(indptr: Offsets, valued: bool) -> Sparse:
-    size = indptr[-1]
-    return Sparse(indptr, np.empty(size, np.int32), np.empty(size) if valued else ONES)
 
 
 @kernel

@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 from nearkin.kernels.pointers import address, pointer_type, pointer_value, recast
 
 LANES = 32  # Numbers that one comparison covers.
-PANEL = 64  # Queries that share one pass over the data.
+PANEL = 128  # Queries that share one pass over the data.
 
 _I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 _F32, _F64 = ir.FloatType(), ir.DoubleType()
@@ -139,29 +139,48 @@ def add_quadratics(_: Any, sums: Any, at: Any, y: Any, a: Any, b: Any, c: Any) -
 
 @_operation
 def add_panel_rows(
-    _: Any, sums: Any, at: Any, panel: Any, rows: Any, weights: Any, start: Any, stop: Any
+    _: Any, sums: Any, panel: Any, slots: Any, columns: Any, weights: Any, start: Any, stop: Any
 ) -> Any:
-    """sums[at + i] += Σ weights[e] · panel[rows[e] · PANEL + i] over e from start to stop.
+    """Add Σ weights[e] · panel[slots[columns[e]]], for e from start to stop, to PANEL floats.
 
-    Panel and weights are bytes, and the sum is taken in 16 bits, so it must stay below 65,536.
+    Each product must fit a byte, and their sum 16 bits. The panel's even bytes go to the first half
+    of the sums, and the odd ones to the second.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        words = ir.VectorType(_I16, PANEL)
-        total = cgutils.alloca_once_value(builder, ir.Constant(words, None))
+        half = PANEL // 2
+        words, eight = ir.VectorType(_I16, half), _splat(builder, _I16(8), half)
+        both, odd = (cgutils.alloca_once_value(builder, ir.Constant(words, None)) for _ in range(2))
         with cgutils.for_range(builder, args[6], start=args[5]) as loop:
-            row = builder.load(address(builder, args[3], loop.index))
-            weight = builder.zext(builder.load(address(builder, args[4], loop.index)), _I16)
-            place = builder.mul(builder.zext(row, _I64), _I64(PANEL))
-            lanes = builder.zext(_load(builder, args[2], place, _I8, PANEL), words)
-            product = builder.mul(lanes, _splat(builder, weight, PANEL))
-            builder.store(builder.add(builder.load(total), product), total)
-        floats = builder.uitofp(builder.load(total), ir.VectorType(_F32, PANEL))
-        _store(
-            builder, builder.fadd(_load(builder, args[0], args[1], _F32, PANEL), floats), *args[:2]
-        )
+            column, weight = (builder.load(address(builder, args[i], loop.index)) for i in (3, 4))
+            slot = builder.load(address(builder, args[2], builder.zext(column, _I64)))
+            weights = _splat(builder, builder.zext(weight, _I16), half)
+            place = builder.mul(builder.zext(slot, _I64), _I64(PANEL))
+            pairs = builder.bitcast(_load(builder, args[1], place, _I8, PANEL), words)
+            products = builder.mul(pairs, weights)
+            for total, lanes in (both, products), (odd, builder.lshr(products, eight)):
+                builder.store(builder.add(builder.load(total), lanes), total)
+        # Words are multiplied whole, and the odd bytes' part is taken out once, at the end.
+        even = builder.sub(builder.load(both), builder.shl(builder.load(odd), eight))
+        for at, lanes in (_I64(0), even), (_I64(half), builder.load(odd)):
+            floats = builder.uitofp(lanes, ir.VectorType(_F32, half))
+            _store(
+                builder, builder.fadd(_load(builder, args[0], at, _F32, half), floats), args[0], at
+            )
 
-    return types.void(sums, types.int64, panel, rows, weights, types.int64, types.int64), emit
+    return types.void(sums, panel, slots, columns, weights, types.int64, types.int64), emit
+
+
+@_operation
+def reaching(_: Any, sums: Any, floors: Any, at: Any, factor: Any) -> Any:
+    """A word whose bit i says whether sums[at + i] · factor >= floors[at + i], for i below 64."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values, least = (_load(builder, args[i], args[2], _F32, 64) for i in (0, 1))
+        scores = builder.fmul(values, _splat(builder, args[3], 64))
+        return builder.bitcast(builder.fcmp_ordered(">=", scores, least), _I64)
+
+    return types.int64(sums, floors, types.int64, types.float32), emit
 
 
 @_operation

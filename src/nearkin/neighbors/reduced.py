@@ -14,8 +14,7 @@ from nearkin.errors import MissingExtraError
 from nearkin.kernels import threads
 from nearkin.kernels.dense import dense_product
 from nearkin.kernels.dots import best_dots
-from nearkin.kernels.panel import Singles
-from nearkin.kernels.sparse import Codes, Floats, Sparse, offsets
+from nearkin.kernels.sparse import Codes, Floats, Singles, Sparse, offsets
 from nearkin.neighbors.approximate import Approximate
 
 try:

@@ -1,22 +1,22 @@
 """Finding the rows that are most like a query, by one measure on one axis."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
-from nearkin import memory
+from nearkin import memory, progress
 from nearkin.data.corpus import Queries, Side
 from nearkin.errors import SettingError, UnsupportedError
 from nearkin.kernels import threads
-from nearkin.kernels.dots import FROM_ZERO, HeadStart, best_dots, work_of
+from nearkin.kernels.dots import best_dots, work_of
 from nearkin.kernels.moments import LIKELIHOOD, NOISE, PRODUCT, Finish, best_moments
-from nearkin.kernels.panel import STEPS, Head, in_steps
-from nearkin.kernels.select import Rule
+from nearkin.kernels.select import Rule, room_for
 from nearkin.kernels.sparse import ONES, Floats, Sparse
 from nearkin.kernels.vectors import PANEL
 from nearkin.lazy import lazy
 from nearkin.neighbors import measures
+from nearkin.neighbors.bulk import FEWEST_ROWS, bulk_dots
 from nearkin.neighbors.cache import RowCache
 from nearkin.neighbors.measures import Entries
 from nearkin.neighbors.settings import Settings
@@ -24,7 +24,6 @@ from nearkin.neighbors.settings import Settings
 BLOCK_WORK = 5e6  # Multiply-adds in one thread's block: a few milliseconds.
 _QUERY_WORK = 2000  # What a query costs besides its multiply-adds.
 _ONLY_SCORING = "scope", "predictor", "damping", "rank_by", "discount", "half_life"
-_CACHED_VALUES = 500_000  # Fewer than these stay in the processor's cache as they are.
 _SAME = 1 + 1e-9  # A similarity this close to the threshold equals it.
 
 
@@ -151,28 +150,12 @@ class Search:
     def nearest(self, queries: Queries, k: int, ordered: bool = False) -> Sparse:
         """Each query's k nearest rows with their similarities, computed on this thread."""
         prepared, rule = self.prepared(queries), self.rule(k, ordered)
+        sizes, weights = self.query_sizes(prepared), self.column_weights
         if self._one_sum:
-            return self._by_dots(
-                queries, prepared, rule, self.index, self.column_weights, FROM_ZERO
-            )
-        sizes = self.query_sizes(prepared), self.row_sizes, self.column_weights
-        return best_moments(
-            prepared, self.index, *sizes, self.finish, rule, queries.own, queries.banned
-        )
-
-    def _by_dots(
-        self,
-        queries: Queries,
-        prepared: Sparse,
-        rule: Rule,
-        index: Sparse,
-        weights: Floats,
-        start: HeadStart,
-    ) -> Sparse:
-        own, scales = queries.own_rows, self.query_sizes(prepared)
-        return best_dots(
-            prepared, index, self.row_sizes, rule, own, queries.banned, scales, weights, start
-        )
+            skipped = queries.own_rows, queries.banned
+            return best_dots(prepared, self.index, self.row_sizes, rule, *skipped, sizes, weights)
+        scoring = sizes, self.row_sizes, weights, self.finish, rule
+        return best_moments(prepared, self.index, *scoring, queries.own, queries.banned)
 
     def all_neighbors(self, queries: Queries) -> Sparse:
         """Every neighbor of each query. A single fitted row is remembered."""
@@ -199,52 +182,51 @@ class Search:
         name = ",".join(f"{key}={value}" for key, value in settings.items() if value)
         return self.corpus.sparse(f"{self.side.axis}/table/{name}", self.table_span)
 
+    def _table_size(self, rows: Sparse) -> int:
+        """The most neighbors that these fitted rows can have in all."""
+        k = min(self.k, self.side.n_rows)
+        if k <= 256 or not self.settings.rescore:
+            return rows.n_rows * k
+        return int(np.minimum(work_of(rows, self.side.other.rows), k).sum())
+
     def require_room(self) -> None:
         """Refuse a table that would not fit in memory."""
         side = self.side
-        size = side.n_rows * min(self.k, side.n_rows)
-        if self.k > 256:
-            size = int(
-                np.minimum(work_of(side.rows, side.other.rows), min(self.k, side.n_rows)).sum()
-            )
         job = (
             f"Keeping {self.settings.k or 'all'} neighbors for each of {side.n_rows:,} {side.axis}"
         )
-        memory.require(24 * size, job, "Use a smaller k.")
+        memory.require(24 * self._table_size(side.rows), job, "Use a smaller k.")
 
     def table_span(self, start: int = 0, stop: int | None = None) -> Sparse:
         """The k nearest of the fitted rows from start to stop, computed on all threads."""
         if stop is None:
             self.require_room()
-        self.warm()
         queries = self.side.everyone.span(start, self.side.n_rows if stop is None else stop)
-        rule, label = self.rule(self.k), f"Finding similar {self.side.axis}"
-        head, index, weights = None, None, self.column_weights
-        if self._scatters_in_bulk(queries):
-            head, index, weights = self._bulk_layout()
+        count = len(queries.own)
+        bulk = self._bulk_dots() if count >= FEWEST_ROWS else None
+        if bulk is None:
+            self.warm()
 
         def block(first: int, last: int) -> Sparse:
-            part = queries.span(first, last)
-            if index is None:
-                return self.nearest(part, self.k)
-            sums = head.dots(start + first, start + last) if head else FROM_ZERO
-            return self._by_dots(part, self.prepared(part), rule, index, weights, sums)
+            if bulk is None:
+                return self.nearest(queries.span(first, last), self.k)
+            return bulk(start + first, start + last)
 
-        blocks = threads.spans(len(queries.own), PANEL) if head else self.blocks(queries.rows)
-        return Sparse.stack(threads.run(block, blocks, self.corpus.threads, label))
+        blocks = threads.spans(count, PANEL) if bulk else self.blocks(queries.rows)
+        table = room_for(self._table_size(queries.rows), count)
+        with progress.task(f"Finding similar {self.side.axis}", len(blocks)) as advance:
+            parts = threads.stream(block, blocks, self.corpus.threads)
+            for (first, last), part in zip(blocks, parts, strict=True):
+                ends = table.indptr[first : last + 1] = table.indptr[first] + part.indptr
+                table.indices[ends[0] : ends[-1]] = part.indices
+                table.values[ends[0] : ends[-1]] = part.values
+                advance(1)
+        return table.span(0, count)
 
-    def _scatters_in_bulk(self, queries: Queries) -> bool:
-        """Whether these queries repay a layout of their own."""
-        plain = self._one_sum and not self.measure.needs_ratings and self.settings.search == "exact"
-        return plain and len(queries.own) >= 4 * PANEL
-
-    def _bulk_layout(self) -> tuple[Head | None, Sparse, Floats]:
-        """The popular columns as a panel, and bytes for the values, where those are exact."""
-        head, index, weights = None, self.index, self.column_weights
-        if not len(weights):
-            head = Head.of(self.prepared(self.side.everyone), self.side.column_lengths)
-            weights = head.tail if head else weights
-        if len(index.values) > _CACHED_VALUES and (steps := in_steps(index.values)) is not None:
-            index = index.with_values(cast(Floats, steps))
-            weights = (weights if len(weights) else np.ones(self.side.n_columns)) / STEPS
-        return head, index, weights
+    def _bulk_dots(self) -> Callable[[int, int], Sparse] | None:
+        plain = self._one_sum and not len(self.column_weights) and not self.measure.needs_ratings
+        if not plain or self.settings.search != "exact":
+            return None
+        rows = self.prepared(self.side.everyone)
+        sizes = self.query_sizes(rows), self.row_sizes
+        return bulk_dots(rows, self.side.n_columns, *sizes, self.rule(self.k))
