@@ -12,11 +12,18 @@ from nearkin.kernels.vectors import add_quadratics, prefetch, raw
 _AHEAD = 8  # Candidates' rows lie anywhere in memory, so they are asked for this many steps early.
 
 
-def short_columns(queries: Sparse, index: Sparse, budget: int) -> Mask:
-    """Each query's shortest columns that hold `budget` entries in all, and at least one."""
-    keep = np.empty(len(queries.indices), np.bool_)
-    _short_columns(queries.indptr, queries.indices, index.indptr, budget, keep)
-    return keep
+def short_columns(queries: Sparse, index: Sparse, budget: int) -> Sparse:
+    """Each query's shortest nonzero columns that hold `budget` entries in all, and at least one."""
+    kept = room_for(len(queries.indices), queries.n_rows)
+    _short_columns(*queries, index.indptr, budget, *kept)
+    return Sparse(kept.indptr, kept.indices[: kept.indptr.item(-1)], kept.values)
+
+
+def first_columns(index: Sparse, order: Offsets, n_rows: int, count: int) -> Sparse:
+    """The index with each row left in just the first `count` of its columns, in this order."""
+    keep = np.empty(len(index.indices), np.bool_)
+    _first_columns(index.indptr, index.indices, order, np.full(n_rows, count, np.int32), keep)
+    return index.where(keep)
 
 
 def best_of(
@@ -30,29 +37,49 @@ def best_of(
 ) -> Sparse:
     """The best of each query's candidates. `sizes` are as `best_moments` takes them."""
     found = room_for(len(candidates.indices), candidates.n_rows)
-    room = scratch(max(int(candidates.lengths.max(initial=0)), n_columns // 8 + 16))
-    marks = room.sums[8:].view(np.uint8)
-    _best_of(*candidates[:2], *queries, *rows, *sizes, *finish, *rule, marks, *room, *found)
+    room = scratch(max(int(candidates.lengths.max(initial=0)), n_columns))
+    places = room.sums[8:].view(np.int32)
+    _best_of(*candidates[:2], *queries, *rows, *sizes, *finish, *rule, places, *room, *found)
     return finished(found, rule)
 
 
 @kernel
 def _short_columns(
-    indptr: Offsets, columns: Codes, postings: Offsets, budget: int, keep: Mask
+    indptr: Offsets,
+    columns: Codes,
+    values: Floats,
+    postings: Offsets,
+    budget: int,
+    out_indptr: Offsets,
+    out_columns: Codes,
+    out_values: Floats,
 ) -> None:
+    lengths, size = raw(out_values), 0  # An entry's length is read before its place is written.
     for query in range(len(indptr) - 1):
         first, last = indptr[query], indptr[query + 1]
         low, high = postings[-1], budget
         for at in range(first, last):
-            low = min(low, postings[columns[at] + 1] - postings[columns[at]])
+            length = postings[columns[at] + 1] - postings[columns[at]]
+            lengths[at] = length if length and (not len(values) or values[at]) else np.inf
+            low = length if lengths[at] < low else low
         while low < high:
             longest, spent = (low + high + 1) // 2, 0
             for at in range(first, last):
-                length = raw(postings)[raw(columns)[at] + 1] - raw(postings)[raw(columns)[at]]
-                spent += length if length <= longest else 0
+                spent += int(lengths[at]) if lengths[at] <= longest else 0
             low, high = (longest, high) if spent <= budget else (low, longest - 1)
         for at in range(first, last):
-            keep[at] = postings[columns[at] + 1] - postings[columns[at]] <= low
+            if lengths[at] <= low:
+                out_columns[size], out_values[size] = columns[at], values[at] if len(values) else 1
+                size += 1
+        out_indptr[query + 1] = size
+
+
+@kernel
+def _first_columns(postings: Offsets, rows: Codes, order: Offsets, left: Codes, keep: Mask) -> None:
+    for at in range(len(order)):
+        for entry in range(postings[order[at]], postings[order[at] + 1]):
+            keep[entry] = raw(left)[raw(rows)[entry]] > 0
+            raw(left)[raw(rows)[entry]] -= 1
 
 
 @kernel
@@ -79,7 +106,7 @@ def _best_of(
     negative: bool,
     power: float,
     ordered: bool,
-    column_marks: Mask,
+    column_places: Codes,
     scratch_sums: Floats,
     scratch_scores: Floats,
     scratch_ids: Codes,
@@ -89,7 +116,7 @@ def _best_of(
     out_ids: Codes,
     out_scores: Floats,
 ) -> None:
-    indptr, columns, marks = raw(row_indptr), raw(row_columns), raw(column_marks)
+    indptr, columns, places = raw(row_indptr), raw(row_columns), raw(column_places)
     sums, scores, ids = raw(scratch_sums), raw(scratch_scores), raw(scratch_ids)
     finish = min_common, significance, shrinkage, total_weight, raw(x_log_x), len(x_log_x) > 0
     end = 0
@@ -97,33 +124,36 @@ def _best_of(
         size = candidate_indptr[query + 1] - candidate_indptr[query]
         for at in range(size):
             ids[at] = raw(candidate_ids)[candidate_indptr[query] + at]
+        before = query_indptr[query] - 1
         for at in range(query_indptr[query], query_indptr[query + 1]):
-            marks[query_columns[at]] = 1
+            places[query_columns[at]] = at - before
         for at in range(size):
             row, soon = ids[at], ids[min(at + _AHEAD, size - 1)]
             prefetch(indptr, ids[min(at + 2 * _AHEAD, size - 1)])
-            prefetch(columns, indptr[soon])
-            prefetch(columns, indptr[soon] + 16)
+            for entry in range(indptr[soon], indptr[soon + 1] + 16, 16):
+                prefetch(columns, entry)
             prefetch(raw(row_sizes), soon)
-            place = query_indptr[query]
+            # The common entries are listed first, as a branch for each would be mispredicted.
+            common = 0
             for entry in range(indptr[row], indptr[row + 1]):
+                raw(keys)[common] = entry
+                common += places[columns[entry]] != 0
+            for each in range(common):
+                entry = raw(keys)[each]
                 column = columns[entry]
-                if marks[column]:
-                    while raw(query_columns)[place] < column:
-                        place += 1
-                    x = raw(query_values)[place] if len(query_values) else 1.0
-                    y = raw(row_values)[entry] if len(row_values) else 1.0
-                    w = raw(column_weights)[column] if len(column_weights) else 1.0
-                    constant, linear, square = coefficients(step, x, w)
-                    add_quadratics(sums, 0, y, constant, linear, square)
-                    if step >= CORRELATION:
-                        add_first_order(sums, np.int64(0), x, y, w)
+                x = raw(query_values)[before + places[column]] if len(query_values) else 1.0
+                y = raw(row_values)[entry] if len(row_values) else 1.0
+                w = raw(column_weights)[column] if len(column_weights) else 1.0
+                constant, linear, square = coefficients(step, x, w)
+                add_quadratics(sums, 0, y, constant, linear, square)
+                if step >= CORRELATION:
+                    add_first_order(sums, np.int64(0), x, y, w)
             a, b = query_sizes[query], raw(row_sizes)[row]
             scores[at] = similarity(sums, np.int64(0), a, b, step, finish)
             for lane in range(8):
                 sums[lane] = 0.0
         for at in range(query_indptr[query], query_indptr[query + 1]):
-            marks[query_columns[at]] = 0
+            places[query_columns[at]] = 0
 
         end = keep_best(
             scores,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
+from nearkin.lazy import lazy
 from typing import Any
 
 import numpy as np
@@ -15,24 +15,50 @@ from nearkin.kernels import threads
 from nearkin.kernels.dense import dense_product
 from nearkin.kernels.dots import best_dots
 from nearkin.kernels.sparse import Codes, Floats, Singles, Sparse, offsets
-from nearkin.neighbors.approximate import Approximate
+from nearkin.neighbors.approximate import PrunedSearch
 
 try:
     import faiss
     from sklearn.utils.extmath import randomized_svd
 except ImportError as error:
-    raise MissingExtraError("Search by svd, lsh or cluster", "ann") from error
+    raise MissingExtraError("Search by svd or cluster", "ann") from error
 
 _SVD_ENTRIES = 10_000_000  # Larger data are sampled by rows.
 _BLOCK = 8192
 _FLAT_ROWS = 10_000  # So few rows are scanned faster than an inverted file is probed.
 _SCANNED_PER_CANDIDATE = 20
 _POINTS_PER_CENTER = 40
-_LSH_BITS = 256
+_MOST_CLUSTERS = 4096
+_ROWS = np.int64(1 << 31)  # More than any data have.
 _SINGLE_NOISE = 1e-3  # Rounding leaves this much of a cosine of zero.
 
 
-class _Reduced(Approximate):
+class _ReducedSearch(PrunedSearch):
+    """A few components cannot tell rare columns apart, so the pruned candidates are kept too."""
+
+    def _nearby(self, points: Singles, count: int) -> Sparse:
+        """About `count` rows near each point, where -1 is a blank."""
+        raise NotImplementedError
+
+    def _others_nearby(self, queries: Queries, prepared: Sparse, count: int) -> Sparse:
+        """Nearby rows less the queries' own and the banned. An empty query has none."""
+        found = self._nearby(self._embedded(prepared), count)
+        keep = (found.indices >= 0) & (found.indices != found.spread(queries.own))
+        keep &= found.spread(prepared.lengths > 0)
+        if len(queries.banned):
+            keep &= ~np.isin(found.indices, queries.banned)
+        return found.where(keep)
+
+    def propose(self, queries: Queries, prepared: Sparse, count: int) -> Sparse:
+        parts = (
+            super().propose(queries, prepared, count),
+            self._others_nearby(queries, prepared, count),
+        )
+        keys = np.concatenate([each.row_of_entries() * _ROWS + each.indices for each in parts])
+        keys.sort()
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        return Sparse.of(keys.searchsorted(np.arange(prepared.n_rows + 1) * _ROWS), keys % _ROWS)
+
     @property
     def _key(self) -> str:
         settings = self.settings
@@ -43,7 +69,7 @@ class _Reduced(Approximate):
         count = min(count, self.side.n_rows)
         return self.prepared_rows.take(np.arange(count) * self.side.n_rows // max(count, 1))
 
-    @cached_property
+    @lazy
     def _projection(self) -> Singles:
         """Columns × components, with the columns' weights folded in."""
 
@@ -94,48 +120,9 @@ class _Reduced(Approximate):
         centers.add(means.centroids)
         return centers
 
-    def _others(self, found: Sparse, queries: Queries, prepared: Sparse) -> Sparse:
-        """The found rows less blanks, the queries' own and the banned. An empty query has none."""
-        keep = (found.indices >= 0) & (found.indices != found.spread(queries.own))
-        keep &= found.spread(prepared.lengths > 0)
-        if len(queries.banned):
-            keep &= ~np.isin(found.indices, queries.banned)
-        return found.where(keep)
 
-
-class _Indexed(_Reduced):
-    def _empty_index(self, width: int) -> Any:
-        raise NotImplementedError
-
-    @cached_property
-    def _index(self) -> Any:
-        def build() -> Any:
-            index = self._empty_index(self._projection.shape[1])
-            for points in self._all_points():
-                index.add(points)
-            return faiss.serialize_index(index)
-
-        return faiss.deserialize_index(
-            self.corpus.array(f"{self._key}/{self.settings.search}", build)
-        )
-
-    def warm(self) -> None:
-        super().warm()
-        _ = self._index
-
-    def propose(self, queries: Queries, prepared: Sparse, count: int) -> Sparse:
-        count, options = min(count + 1, self.side.n_rows), None
-        if lists := getattr(self._index, "nlist", 0):
-            probes = math.ceil(_SCANNED_PER_CANDIDATE * count * lists / self.side.n_rows)
-            options = faiss.SearchParametersIVF()
-            options.nprobe = min(probes, lists)
-        scores, ids = self._index.search(self._embedded(prepared), count, params=options)
-        found = Sparse.of(np.arange(len(ids) + 1) * count, ids.ravel(), scores.ravel())
-        return self._others(found, queries, prepared)
-
-
-class BySvd(_Indexed):
-    """Proposes the nearest rows by cosine in the reduced space."""
+class SvdSearch(_ReducedSearch):
+    """Also proposes the nearest rows by cosine in the reduced space."""
 
     def _empty_index(self, width: int) -> Any:
         if self.side.n_rows <= _FLAT_ROWS:
@@ -147,33 +134,55 @@ class BySvd(_Indexed):
         index.train(self._embedded(self._sample(lists)))
         return index
 
+    @lazy
+    def _index(self) -> Any:
+        def build() -> Any:
+            index = self._empty_index(self._projection.shape[1])
+            for points in self._all_points():
+                index.add(points)
+            return faiss.serialize_index(index)
+
+        return faiss.deserialize_index(self.corpus.array(f"{self._key}/svd", build))
+
+    def _nearby(self, points: Singles, count: int) -> Sparse:
+        count, options = min(count + 1, self.side.n_rows), None
+        if lists := getattr(self._index, "nlist", 0):
+            probes = math.ceil(_SCANNED_PER_CANDIDATE * count * lists / self.side.n_rows)
+            options = faiss.SearchParametersIVF()
+            options.nprobe = min(probes, lists)
+        scores, ids = self._index.search(points, count, params=options)
+        return Sparse.of(np.arange(len(ids) + 1) * count, ids.ravel(), scores.ravel())
+
+
+class ReducedCosineSearch(SvdSearch):
+    """Takes the cosine in the reduced space as the similarity, so there is nothing to recall."""
+
+    def _enough_candidates(self) -> int:
+        return 2 * self._fewest_candidates
+
+    def warm(self) -> None:
+        _ = self._projection, self._index
+
     def nearest(self, queries: Queries, k: int, ordered: bool = False) -> Sparse:
-        if self.settings.rescore:
-            return super().nearest(queries, k, ordered)
-        found = self.propose(queries, self.prepared(queries), self.count_for(k))
+        found = self._others_nearby(queries, self.prepared(queries), self._count_for(k))
         cosines = found.values.clip(-1, 1) * (np.abs(found.values) > _SINGLE_NOISE)
         each = Sparse.of(np.arange(found.n_rows + 1), np.arange(found.n_rows))
         return best_dots(each, found.with_values(cosines), self._ones, self.rule(k, ordered))
 
-    @cached_property
+    @lazy
     def _ones(self) -> Floats:
         return np.ones(self.side.n_rows)
 
 
-class ByHash(_Indexed):
-    """Proposes the rows that lie on the same side of the most random planes."""
+class ClusterSearch(_ReducedSearch):
+    """Also proposes the members of the nearest k-means clusters."""
 
-    def _empty_index(self, width: int) -> Any:
-        return faiss.IndexLSH(width, _LSH_BITS)
-
-
-class ByCluster(_Reduced):
-    """Proposes the members of the nearest k-means clusters."""
-
-    @cached_property
+    @lazy
     def _clusters(self) -> tuple[Singles, Sparse]:
         def build() -> Arrays:
-            count = min(4 * math.isqrt(self.side.n_rows), self.side.n_rows // 20 + 1, 4096)
+            count = min(
+                2 * math.isqrt(self.side.n_rows), self.side.n_rows // 20 + 1, _MOST_CLUSTERS
+            )
             centers = self._centers(count)
             labels: list[Codes] = [
                 centers.search(each, 1)[1].ravel() for each in self._all_points()
@@ -184,14 +193,9 @@ class ByCluster(_Reduced):
         centers, *members = self.corpus.arrays(f"{self._key}/clusters", build)
         return centers, Sparse(*members)
 
-    def warm(self) -> None:
-        super().warm()
-        _ = self._clusters
-
-    def propose(self, queries: Queries, prepared: Sparse, count: int) -> Sparse:
+    def _nearby(self, points: Singles, count: int) -> Sparse:
         centers, members = self._clusters
-        order = np.argsort(-self._embedded(prepared) @ centers.T, axis=1)
+        order = np.argsort(-points @ centers.T, axis=1)
         sizes = members.lengths[order]
         taken = sizes.cumsum(axis=1) - sizes <= count
-        rows = members.take(order[taken]).indices
-        return self._others(Sparse(offsets((sizes * taken).sum(axis=1)), rows), queries, prepared)
+        return Sparse(offsets((sizes * taken).sum(axis=1)), members.take(order[taken]).indices)

@@ -76,6 +76,10 @@ class Search:
             self._floor = max(self._floor, NOISE)  # Terms that cancel leave noise, not a neighbor.
         self.rows = RowCache()
 
+    @property
+    def exact(self) -> bool:
+        return True
+
     def prepared(self, queries: Queries) -> Sparse:
         values, weights = self.measure.prepare(Entries(self.side, queries)), queries.weights
         if len(weights) and self.measure.finish == PRODUCT:  # Other formulas count or compare.
@@ -175,12 +179,16 @@ class Search:
         """Spans of these queries, each a short piece of work for one thread."""
         return threads.spans_by_cost(rows.lengths * self.work_per_entry + _QUERY_WORK, BLOCK_WORK)
 
+    @property
+    def description(self) -> str:
+        """The settings that decide who the neighbors are."""
+        settings = vars(self.settings) | dict.fromkeys(_ONLY_SCORING)
+        return ",".join(f"{key}={value}" for key, value in settings.items() if value)
+
     @lazy
     def table(self) -> Sparse:
         """The k nearest of every fitted row."""
-        settings = vars(self.settings) | dict.fromkeys(_ONLY_SCORING)
-        name = ",".join(f"{key}={value}" for key, value in settings.items() if value)
-        return self.corpus.sparse(f"{self.side.axis}/table/{name}", self.table_span)
+        return self.corpus.sparse(f"{self.side.axis}/table/{self.description}", self.table_span)
 
     def _table_size(self, rows: Sparse) -> int:
         """The most neighbors that these fitted rows can have in all."""
@@ -225,7 +233,7 @@ class Search:
 
     def _bulk_dots(self) -> Callable[[int, int], Sparse] | None:
         plain = self._one_sum and not len(self.column_weights) and not self.measure.needs_ratings
-        if not plain or self.settings.search != "exact":
+        if not plain or not self.exact:
             return None
         rows = self.prepared(self.side.everyone)
         sizes = self.query_sizes(rows), self.row_sizes

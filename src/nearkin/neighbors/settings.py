@@ -46,9 +46,9 @@ class Settings:
     )
     search: str = setting("exact", "How neighbors are found.", choices=SEARCHES)
     candidates: int | None = setting(
-        None, "Approximate search: rows to measure for each query.", kind=int, least=1
+        None, "Approximate search: rows to propose; by default, enough.", kind=int, least=1
     )
-    components: int = setting(100, "svd, lsh and cluster: dimensions to keep.", least=1, most=4096)
+    components: int = setting(100, "svd and cluster: dimensions to keep.", least=1, most=4096)
     rescore: bool = setting(True, "svd: score by the measure, not by the reduced space's cosine.")
 
     @classmethod
