@@ -7,7 +7,7 @@ import scipy.sparse
 from nearkin.kernels.dots import best_dots
 from nearkin.kernels.integers import as_bytes, best_integer_dots
 from nearkin.kernels.panel import LARGEST, best_in_panel
-from nearkin.kernels.select import Rule
+from nearkin.kernels.select import TopK
 from nearkin.kernels.sparse import Sparse
 
 
@@ -22,18 +22,18 @@ def test_panels_and_integer_sums(width, density, least, largest, k):
     matrix = scipy.sparse.random(500, width, density, "csr", random_state=random)
     rows = Sparse.of(matrix.indptr, matrix.indices, random.integers(least, largest + 1, matrix.nnz))
     factors = np.maximum(rows.sums(squared=True), 1) ** -0.5
-    start, stop, rule = 300, 420, Rule(k, ordered=True)
+    start, stop, top_k = 300, 420, TopK(k, ordered=True)
     own, scales = Sparse.of(np.arange(121), np.arange(start, stop)), factors[start:stop]
     index = rows.transposed(width)
-    expected = best_dots(rows.span(start, stop), index, factors, rule, own, scales=scales)
+    expected = best_dots(rows.span(start, stop), index, factors, top_k, own, scales=scales)
 
     small = rows.with_values(as_bytes(rows.values)[0])
     queries, index = small.span(start, stop), small.transposed(width)
     np.testing.assert_equal(
-        best_integer_dots(queries, index, start, scales, factors, rule), expected
+        best_integer_dots(queries, index, start, scales, factors, top_k), expected
     )
     np.testing.assert_equal(
-        best_in_panel(small, width, largest, start, scales, factors, rule), expected
+        best_in_panel(small, width, largest, start, scales, factors, top_k), expected
     )
 
 

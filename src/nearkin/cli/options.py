@@ -11,7 +11,7 @@ from cyclopts import Group, Parameter
 
 from nearkin.cli.feedback import announce_compiling, notice
 from nearkin.errors import SettingError
-from nearkin.neighbors.settings import Settings
+from nearkin.neighbors.settings import KNNSettings
 
 if TYPE_CHECKING:
     from nearkin.models import Model
@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     class _SettingFlags: ...
 
 else:
-    _flags = [_flag(each.name, each.metadata) for each in fields(Settings)]
+    _flags = [_flag(each.name, each.metadata) for each in fields(KNNSettings)]
     _SettingFlags = make_dataclass("_SettingFlags", _flags, frozen=True, kw_only=True)
 
 
@@ -80,7 +80,7 @@ class ModelChoice(_SettingFlags):
         """What `nk.from_settings` takes. Empty if the user chose nothing."""
         from nearkin.models.specs import read_settings
 
-        flags = {each.name: getattr(self, each.name) for each in fields(Settings)}
+        flags = {each.name: getattr(self, each.name) for each in fields(KNNSettings)}
         given = {name: value for name, value in flags.items() if value is not None}
         for assignment in self.set or ():
             name, equals, value = assignment.partition("=")

@@ -5,7 +5,7 @@ import numpy as np
 from nearkin.kernels.jit import kernel
 from nearkin.kernels.moments import CORRELATION, Finish, add_first_order, coefficients, similarity
 from nearkin.kernels.scratch import scratch
-from nearkin.kernels.select import Rule, finished, keep_best, room_for
+from nearkin.kernels.select import TopK, finished, keep_best, room_for
 from nearkin.kernels.sparse import Codes, Floats, Mask, Offsets, Sparse
 from nearkin.kernels.vectors import add_quadratics, prefetch, raw
 
@@ -33,14 +33,14 @@ def best_of(
     n_columns: int,
     sizes: tuple[Floats, Floats, Floats],
     finish: Finish,
-    rule: Rule,
+    top_k: TopK,
 ) -> Sparse:
     """The best of each query's candidates. `sizes` are as `best_moments` takes them."""
     found = room_for(len(candidates.indices), candidates.n_rows)
     room = scratch(max(int(candidates.lengths.max(initial=0)), n_columns))
     places = room.sums[8:].view(np.int32)
-    _best_of(*candidates[:2], *queries, *rows, *sizes, *finish, *rule, places, *room, *found)
-    return finished(found, rule)
+    _best_of(*candidates[:2], *queries, *rows, *sizes, *finish, *top_k, places, *room, *found)
+    return finished(found, top_k)
 
 
 @kernel

@@ -1,16 +1,13 @@
 """The best dot products of queries with all rows, from one pass over an inverted index.
 
-This finds neighbors for the measures that need one sum, and it counts votes.
+This finds neighbors for the measures that need one sum.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
 
 from nearkin.kernels.jit import helper, inlined, kernel
 from nearkin.kernels.scratch import scratch
-from nearkin.kernels.select import Pointer, Rule, finished, keep_best, room_for
+from nearkin.kernels.select import Pointer, TopK, finished, keep_best, room_for
 from nearkin.kernels.sparse import ONES, Codes, Floats, Offsets, Sparse
 from nearkin.kernels.vectors import as_bits, prefetch, raw
 
@@ -20,21 +17,6 @@ NOTHING = Sparse(np.zeros(1, np.int64), NO_CODES)
 # Reading every cell in order beats visiting the touched ones, once a query touches this share.
 SCAN_SHARE = 0.3
 _FETCHED = 512  # Entries of a column that are asked for early; the processor foresees the rest.
-_TOUCHED = 1e-300  # Marks a leader, and is too small to change a sum.
-
-
-class HeadStart(NamedTuple):
-    """Query q's sums start from weights[q] · rows[q]. A single row serves all queries.
-
-    If there are `leaders`, no other row can be among the best by its start alone.
-    """
-
-    rows: NDArray[np.float32]
-    weights: Floats
-    leaders: Codes = NO_CODES
-
-
-FROM_ZERO = HeadStart(np.empty((0, 0), np.float32), ONES)
 
 
 def work_of(queries: Sparse, index: Sparse) -> Offsets:
@@ -44,10 +26,10 @@ def work_of(queries: Sparse, index: Sparse) -> Offsets:
     return out
 
 
-def room_for_best(queries: Sparse, index: Sparse, k: int, all_score: bool = False) -> Sparse:
+def room_for_best(queries: Sparse, index: Sparse, k: int) -> Sparse:
     """Blank rows that can hold the k best of each query."""
     count = len(queries.indptr) - 1
-    if k <= 256 or all_score:
+    if k <= 256:
         return room_for(count * k, count)
     return room_for(int(np.minimum(work_of(queries, index), k).sum()), count)
 
@@ -56,34 +38,32 @@ def best_dots(
     queries: Sparse,
     index: Sparse,
     factors: Floats,
-    rule: Rule,
+    top_k: TopK,
     excluded: Sparse = NOTHING,
     banned: Codes = NO_CODES,
     scales: Floats = ONES,
     column_weights: Floats = ONES,
-    start: HeadStart = FROM_ZERO,
 ) -> Sparse:
     """For each query q, the best rows j by scales[q] · factors[j] · Σ weight · x · y.
 
     `excluded` lists rows that one query must not return, and `banned` those that none may.
-    The rule's k is at most the number of rows.
+    k is at most the number of rows.
     """
-    found = room_for_best(queries, index, rule.k, start is not FROM_ZERO)
+    found = room_for_best(queries, index, top_k.k)
     _best_dots(
         *queries,
         *index,
         factors,
         scales,
         column_weights,
-        *start,
         excluded.indptr,
         excluded.indices,
         banned,
-        *rule,
+        *top_k,
         *scratch(len(factors)),
         *found,
     )
-    return finished(found, rule)
+    return finished(found, top_k)
 
 
 @helper
@@ -134,9 +114,6 @@ def _best_dots(
     row_factors: Floats,
     scales: Floats,
     column_weights: Floats,
-    start_rows: NDArray[np.float32],
-    start_weights: Floats,
-    leaders: Codes,
     excluded_indptr: Offsets,
     excluded_rows: Codes,
     banned: Codes,
@@ -157,15 +134,11 @@ def _best_dots(
     indptr, columns, postings = raw(query_indptr), raw(query_columns), raw(index_indptr)
     rows, ys, factors = raw(index_rows), raw(index_values), raw(row_factors)
     sums, scores, ids = raw(scratch_sums), raw(scratch_scores), raw(scratch_ids)
-    width, valued, started = len(row_factors), len(index_values) > 0, len(start_weights) > 0
+    width, valued = len(row_factors), len(index_values) > 0
     end = 0
     for query in range(len(query_indptr) - 1):
-        work = query_work(indptr, columns, postings, query) + len(leaders)
-        listed = (len(leaders) > 0 or not started) and work < SCAN_SHARE * width
-        size = len(leaders) if listed else 0
-        for at in range(size):
-            ids[at] = raw(leaders)[at]
-            sums[ids[at]] = _TOUCHED
+        listed = query_work(indptr, columns, postings, query) < SCAN_SHARE * width
+        size = 0 if listed else width
         for at in range(indptr[query], indptr[query + 1]):
             look_ahead(columns, at, len(query_columns) - 1, postings, rows, ys, valued)
             column = columns[at]
@@ -186,17 +159,9 @@ def _best_dots(
                     sums[rows[entry]] += x * ys[entry] if valued else x
 
         if not listed:
-            size = width
-            if started:
-                head, weight = raw(start_rows), raw(start_weights)[query]
-                skip = query * width if len(start_rows) > 1 else 0
-                for row in range(width):
-                    scores[row] = (sums[row] + weight * head[skip + row]) * factors[row]
-                    sums[row] = 0.0
-            else:
-                for row in range(width):
-                    scores[row] = sums[row] * factors[row]
-                    sums[row] = 0.0
+            for row in range(width):
+                scores[row] = sums[row] * factors[row]
+                sums[row] = 0.0
         cells = sums if listed else scores
         if len(excluded_rows):
             for at in range(raw(excluded_indptr)[query], raw(excluded_indptr)[query + 1]):
@@ -208,10 +173,7 @@ def _best_dots(
         if listed:
             for at in range(size):
                 row = ids[at]
-                total = sums[row]
-                if started and total != 0:
-                    total += raw(start_weights)[query] * raw(start_rows)[row] - _TOUCHED
-                scores[at] = total * factors[row]
+                scores[at] = sums[row] * factors[row]
                 sums[row] = 0.0
 
         end = keep_best(

@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.kernels.dots import look_ahead, room_for_best
 from nearkin.kernels.jit import kernel
 from nearkin.kernels.scratch import scratch
-from nearkin.kernels.select import Rule, finished, keep_best
+from nearkin.kernels.select import TopK, finished, keep_best
 from nearkin.kernels.sparse import Bytes, Codes, Floats, Offsets, Sparse
 from nearkin.kernels.vectors import raw
 
@@ -20,13 +20,13 @@ def as_bytes(values: Floats) -> tuple[Bytes, float] | None:
 
 
 def best_integer_dots(
-    queries: Sparse, index: Sparse, start: int, scales: Floats, factors: Floats, rule: Rule
+    queries: Sparse, index: Sparse, start: int, scales: Floats, factors: Floats, top_k: TopK
 ) -> Sparse:
     """`best_dots` of the rows from `start` on with the others. No sum may reach 2³¹."""
-    found, room = room_for_best(queries, index, rule.k), scratch(len(factors))
+    found, room = room_for_best(queries, index, top_k.k), scratch(len(factors))
     sums = room.sums.view(np.int32)
-    _best_integer_dots(*queries, *index, start, scales, factors, *rule, sums, *room[1:], *found)
-    return finished(found, rule)
+    _best_integer_dots(*queries, *index, start, scales, factors, *top_k, sums, *room[1:], *found)
+    return finished(found, top_k)
 
 
 @kernel

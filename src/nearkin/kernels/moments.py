@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.kernels.dots import look_ahead, query_work, room_for_best
 from nearkin.kernels.jit import inlined, kernel
 from nearkin.kernels.scratch import scratch
-from nearkin.kernels.select import Pointer, Rule, finished, keep_best
+from nearkin.kernels.select import Pointer, TopK, finished, keep_best
 from nearkin.kernels.sparse import Codes, Floats, Offsets, Sparse
 from nearkin.kernels.vectors import add_quadratics, call, raw
 
@@ -38,12 +38,12 @@ def best_moments(
     row_sizes: Floats,
     column_weights: Floats,
     finish: Finish,
-    rule: Rule,
+    top_k: TopK,
     own: Codes,
     banned: Codes,
 ) -> Sparse:
     """Each query's most similar rows, other than its `own` and the `banned` ones."""
-    found = room_for_best(queries, index, rule.k)
+    found = room_for_best(queries, index, top_k.k)
     _best_moments(
         *queries,
         *index,
@@ -53,11 +53,11 @@ def best_moments(
         own,
         banned,
         *finish,
-        *rule,
+        *top_k,
         *scratch(len(row_sizes), 4 if finish.step < CORRELATION else 8),
         *found,
     )
-    return finished(found, rule)
+    return finished(found, top_k)
 
 
 @inlined

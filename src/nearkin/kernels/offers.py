@@ -11,7 +11,7 @@ from nearkin.kernels.sparse import Codes, Floats, Offsets, Sparse
 from nearkin.kernels.vectors import raw
 
 
-class Weighed(NamedTuple):
+class WeightedSums(NamedTuple):
     """For each target: Σ s · offer, Σ |s|, and the number of neighbors in those sums."""
 
     weighted: Floats
@@ -19,10 +19,10 @@ class Weighed(NamedTuple):
     support: Codes
 
 
-def weigh(neighbors: Sparse, targets: Sparse, offers: Sparse, width: int, k: int) -> Weighed:
+def weigh(neighbors: Sparse, targets: Sparse, offers: Sparse, width: int, k: int) -> WeightedSums:
     """For each row's targets t, weigh offers[t] from the k nearest of the row's neighbors."""
     size = len(targets.indices)
-    out = Weighed(np.empty(size), np.empty(size), np.empty(size, np.int32))
+    out = WeightedSums(np.empty(size), np.empty(size), np.empty(size, np.int32))
     _weigh(*neighbors, targets.indptr, targets.indices, *offers, k, *scratch(width), *out)
     return out
 

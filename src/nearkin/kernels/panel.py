@@ -8,7 +8,7 @@ import numpy as np
 
 from nearkin.kernels.jit import helper, kernel
 from nearkin.kernels.scratch import aligned_zeros, scratch
-from nearkin.kernels.select import Pointer, Rule, choose, finished, keep_best, room_for
+from nearkin.kernels.select import Pointer, TopK, choose, finished, keep_best, room_for
 from nearkin.kernels.sparse import Bytes, Codes, Floats, Offsets, Singles, Sparse
 from nearkin.kernels.vectors import LANES, PANEL, add_panel_rows, lowest_bit, raw, reaching
 
@@ -18,13 +18,13 @@ _MARGIN = 1 - 1e-6  # Covers the rounding of single precision.
 
 
 def best_in_panel(
-    rows: Sparse, width: int, largest: int, start: int, scales: Floats, factors: Floats, rule: Rule
+    rows: Sparse, width: int, largest: int, start: int, scales: Floats, factors: Floats, top_k: TopK
 ) -> Sparse:
     """`best_dots` for up to PANEL rows from `start` on, one for each of `scales`, with the others.
 
     The rows' values are bytes up to `largest`, and no dot product may reach 2²⁴.
     """
-    found, room = room_for(len(scales) * rule.k, len(scales)), min(3 * rule.k, rows.n_rows) + 32
+    found, room = room_for(len(scales) * top_k.k, len(scales)), min(3 * top_k.k, rows.n_rows) + 32
     entries = rows.indptr[start + len(scales)] - rows.indptr[start]
     shortlists = (np.empty((PANEL, room + LANES), kind) for kind in (np.int32, np.float64))
     _best_in_panel(
@@ -33,7 +33,7 @@ def best_in_panel(
         65535 // largest**2,
         scales,
         factors,
-        *rule,
+        *top_k,
         np.zeros(width, np.int32),
         aligned_zeros((min(entries, width) + 1) * PANEL, np.uint8),
         aligned_zeros(PANEL, np.float32),
@@ -43,7 +43,7 @@ def best_in_panel(
         *scratch(room)[3:],
         *found,
     )
-    return finished(found, rule)
+    return finished(found, top_k)
 
 
 @helper

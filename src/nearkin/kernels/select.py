@@ -21,7 +21,7 @@ _ID_BITS = 24  # Leaves 28 bits of a score. More ids than these bits can hold ta
 _NOISE_BITS = 8
 
 
-class Rule(NamedTuple):
+class TopK(NamedTuple):
     """Keep the k largest scores above `floor`: by size if `negative`, else positive ones only.
 
     Kept scores are raised to `power`, and listed best first if `ordered`.
@@ -39,13 +39,13 @@ def room_for(size: int, n_queries: int) -> Sparse:
     return Sparse(np.zeros(n_queries + 1, np.int64), np.empty(size, np.int32), np.empty(size))
 
 
-def finished(found: Sparse, rule: Rule) -> Sparse:
+def finished(found: Sparse, top_k: TopK) -> Sparse:
     """The part of `found` that a kernel filled, with long lists put in order."""
     size = found.indptr.item(-1)
-    if size == len(found.indices) and rule.k <= MOST_ORDERED:
+    if size == len(found.indices) and top_k.k <= MOST_ORDERED:
         return found
     ids, scores = found.indices[:size], found.values[:size]
-    if rule.ordered and rule.k > MOST_ORDERED:
+    if top_k.ordered and top_k.k > MOST_ORDERED:
         rounded = (np.abs(scores).view(np.int64) + (1 << _ID_BITS - 1)) >> _ID_BITS
         order = np.lexsort((ids, -rounded, found.row_of_entries()))
         ids, scores = ids[order], np.copysign((rounded << _ID_BITS).view(np.float64), scores)[order]
@@ -149,7 +149,7 @@ def keep_best(
     listed: bool,
     width: int,
     scale: float,
-    rule: tuple[int, float, bool, float, bool],
+    top_k: tuple[int, float, bool, float, bool],
     keys: Pointer,
     spots: Pointer,
     out_ids: Pointer,
@@ -157,7 +157,7 @@ def keep_best(
     start: int,
 ) -> int:
     """Append the best of scale · scores to the output at `start`; return its new end."""
-    k, floor, negative, power, ordered = rule
+    k, floor, negative, power, ordered = top_k
     if scale <= 0:
         return start
     count: int = choose(scores, ids, size, listed, width, k, floor / scale, negative, keys, spots)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from nearkin.kernels.dots import NO_CODES, NOTHING, look_ahead, query_work, work_of
 from nearkin.kernels.jit import inlined, kernel
 from nearkin.kernels.scratch import scratch
-from nearkin.kernels.select import Rule, finished, keep_best, room_for
+from nearkin.kernels.select import TopK, finished, keep_best, room_for
 from nearkin.kernels.sparse import ONES, Codes, Floats, Offsets, Singles, Sparse
 from nearkin.kernels.vectors import as_bits, raw
 
@@ -43,7 +43,7 @@ def best_sums(
     summands: Summands,
     width: int,
     listing: int,
-    rule: Rule,
+    rule: TopK,
     factors: Floats,
     largest_factor: float,
     excluded: Sparse,

@@ -13,7 +13,7 @@ from nearkin.io.history import Lines
 from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse, offsets
 from nearkin.lazy import lazy
 from nearkin.neighbors.search import Search
-from nearkin.neighbors.settings import Settings
+from nearkin.neighbors.settings import KNNSettings
 from nearkin.signals.base import Signal
 from nearkin.signals.popularity import popularity
 from nearkin.signals.scores import Scores
@@ -120,7 +120,7 @@ class BoughtTogether(Signal):
 
     def __init__(self, baskets: Corpus, min_support: int) -> None:
         super().__init__(baskets)
-        settings = Settings(similarity="cosine", min_common=min_support, k=None)
+        settings = KNNSettings(similarity="cosine", min_common=min_support, k=None)
         self._search = Search(Side(baskets, "items"), settings)
 
     def scores(self, histories: Histories) -> Scores:

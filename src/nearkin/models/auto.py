@@ -15,14 +15,14 @@ from nearkin.models.knn import ItemKNN, UserKNN
 from nearkin.models.model import Model
 from nearkin.models.single import signal_class
 from nearkin.neighbors.search import Search
-from nearkin.neighbors.settings import SEARCHES, Settings
+from nearkin.neighbors.settings import SEARCHES, KNNSettings
 from nearkin.signals import BUILT_IN
 from nearkin.signals.base import Signal, require_times
 from nearkin.signals.votes import NEAR, WIDE
 from nearkin.validation import check, checked, setting
 
 _TABLES = "ranker", "predictor", "signals", "weights", "event_weights"
-_LIKED_TOGETHER = Settings(similarity="asymmetric")
+_LIKED_TOGETHER = KNNSettings(similarity="asymmetric")
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Auto(Model):
         )
         if self.ranker is not None:
             return twin._with(ranker=self.ranker.changed(**settings))
-        of_votes = {k: v for k, v in settings.items() if k in Settings.__annotations__}
+        of_votes = {k: v for k, v in settings.items() if k in KNNSettings.__annotations__}
         of_votes = {k: v for k, v in of_votes.items() if k not in AutoSettings.__annotations__}
         if not of_votes:
             return twin

@@ -8,19 +8,19 @@ from nearkin.lists.roles import Roles
 from nearkin.models.model import Model
 from nearkin.neighbors.measures import measure_named
 from nearkin.neighbors.searches import search_for
-from nearkin.neighbors.settings import Settings
+from nearkin.neighbors.settings import KNNSettings
 from nearkin.ratings.predictor import ByNeighbors
 from nearkin.signals.predicted import Predicted
 from nearkin.signals.votes import ItemVotes, UserVotes
 
 
 class _KNN(Model):
-    schema = Settings
+    schema = KNNSettings
     votes: ClassVar[type[UserVotes | ItemVotes]]
 
     def __init__(self, *, threads: int | None = None, **settings: Any) -> None:
         super().__init__(threads=threads, **settings)
-        self.settings = Settings.of(self.given)
+        self.settings = KNNSettings.of(self.given)
         if self.settings.similarity is not None:
             measure_named(self.settings.similarity)
         for name in "half_life", "discount":

@@ -15,7 +15,7 @@ from nearkin.models.auto import Auto
 from nearkin.models.estimator import MODELS
 from nearkin.models.model import Model
 from nearkin.models.single import SignalModel
-from nearkin.neighbors.settings import Settings
+from nearkin.neighbors.settings import KNNSettings
 from nearkin.signals.base import SIGNALS
 
 
@@ -60,7 +60,7 @@ def from_settings(settings: Mapping[str, Any] | PathLike, threads: int | None = 
 def _refuse_misplaced(kind: str, given: Mapping[str, Any]) -> None:
     own = Auto.accepted() if kind == "auto" else MODELS[kind].schema.__annotations__.keys()
     ours = MODELS[kind].__module__.startswith("nearkin.")
-    if ours and (misplaced := given.keys() & Settings.__annotations__.keys() - own):
+    if ours and (misplaced := given.keys() & KNNSettings.__annotations__.keys() - own):
         raise SettingError(
             f"{min(misplaced)} is a setting of the models 'user' and 'item', not of {kind!r}."
         )

@@ -1,7 +1,6 @@
 """Searches that measure only some rows. Similarities are exact, but a neighbor may be missed."""
 
 import math
-from nearkin.lazy import lazy
 
 import numpy as np
 
@@ -9,8 +8,9 @@ from nearkin.data.corpus import Queries
 from nearkin.kernels.candidates import best_of, first_columns, short_columns
 from nearkin.kernels.dots import best_dots
 from nearkin.kernels.moments import PRODUCT
-from nearkin.kernels.select import Rule
+from nearkin.kernels.select import TopK
 from nearkin.kernels.sparse import ONES, Floats, Sparse
+from nearkin.lazy import lazy
 from nearkin.neighbors.search import Search
 
 _RECALL = 0.9  # The share of the exact neighbors that a search must find.
@@ -81,8 +81,11 @@ class PrunedSearch(Search):
     def _first_pass(self) -> tuple[Sparse, Floats]:
         """An index and its rows' factors. For measures that are no product, overlap stands in."""
         if self.measure.finish == PRODUCT:
-            return self.index, self.row_sizes
-        return self.side.other.rows.with_values(ONES), np.ones(self.side.n_rows)
+            return self._thinned(self.index), self.row_sizes
+        return self._thinned(self.side.other.rows.with_values(ONES)), np.ones(self.side.n_rows)
+
+    def _thinned(self, index: Sparse) -> Sparse:
+        return index
 
     def warm(self) -> None:
         if self.exact:
@@ -96,9 +99,9 @@ class PrunedSearch(Search):
         if self.measure.finish != PRODUCT:
             prepared = prepared.with_values(ONES)
         kept = short_columns(prepared, index, self._entries_for(count))
-        rule = Rule(count, negative=self.settings.negative)
+        top_k = TopK(count, negative=self.settings.negative)
         return best_dots(
-            kept, index, factors, rule, queries.own_rows, queries.banned, ONES, self.column_weights
+            kept, index, factors, top_k, queries.own_rows, queries.banned, ONES, self.column_weights
         )
 
     def _rescored(self, queries: Queries, k: int, count: int, ordered: bool = False) -> Sparse:
@@ -110,7 +113,7 @@ class PrunedSearch(Search):
             self.side.n_columns,
             (self.query_sizes(prepared), self.row_sizes, self.column_weights),
             self.finish,
-            self.rule(k, ordered),
+            self.top_k(k, ordered),
         )
 
     def nearest(self, queries: Queries, k: int, ordered: bool = False) -> Sparse:
@@ -130,9 +133,7 @@ class MinHashSearch(PrunedSearch):
     as the mean. Rare columns come first, and a popular one keeps only the short rows.
     """
 
-    @lazy
-    def _first_pass(self) -> tuple[Sparse, Floats]:
-        index, factors = PrunedSearch._first_pass.func(self)
+    def _thinned(self, index: Sparse) -> Sparse:
         hashes = np.random.default_rng(0).exponential(index.lengths)
         size = max(int(_HASHED_SHARE * len(index.indices) / self.side.n_rows), _FEWEST_HASHES)
-        return first_columns(index, hashes.argsort(), self.side.n_rows, size), factors
+        return first_columns(index, hashes.argsort(), self.side.n_rows, size)

@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.kernels.dots import SCAN_SHARE
 from nearkin.kernels.integers import as_bytes, best_integer_dots
 from nearkin.kernels.panel import LARGEST, best_in_panel
-from nearkin.kernels.select import Rule
+from nearkin.kernels.select import TopK
 from nearkin.kernels.sparse import Floats, Sparse
 from nearkin.kernels.vectors import PANEL
 
@@ -17,7 +17,7 @@ _CACHED_COLUMNS = 1 << 15  # A panel with more columns falls out of the processo
 
 
 def bulk_dots(
-    rows: Sparse, width: int, scales: Floats, factors: Floats, rule: Rule
+    rows: Sparse, width: int, scales: Floats, factors: Floats, top_k: TopK
 ) -> Callable[[int, int], Sparse] | None:
     """A function from a span of up to PANEL rows to their best dot products with the others.
 
@@ -39,13 +39,13 @@ def bulk_dots(
     if by_panel < by_index and cached and largest <= LARGEST:
         rows = rows.with_values(counts if len(counts) else np.ones(entries, np.uint8))
         best = partial(best_in_panel, rows, width, largest)
-        return lambda start, stop: best(start, scales[start:stop], factors, rule)
+        return lambda start, stop: best(start, scales[start:stop], factors, top_k)
 
     rows = rows.with_values(counts)
     index = rows.transposed(width)
 
     def by_integers(start: int, stop: int) -> Sparse:
         queries = rows.span(start, stop)
-        return best_integer_dots(queries, index, start, scales[start:stop], factors, rule)
+        return best_integer_dots(queries, index, start, scales[start:stop], factors, top_k)
 
     return by_integers

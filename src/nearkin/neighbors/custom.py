@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from nearkin.errors import SettingError
 from nearkin.kernels.sparse import Floats, fixed
-from nearkin.neighbors.measures import BUILT_IN, MEASURES, Entries, Measure
+from nearkin.neighbors.measures import BUILT_IN, MEASURES, Measure, RowEntries
 
 # Fitted models call these by address, so they must live as long as the process.
 _compiled: dict[Callable[..., float], Any] = {}
@@ -37,7 +37,7 @@ def register_measure(
     name: str,
     *,
     finish: Callable[[Sums], float],
-    prepare: Callable[[Entries], ArrayLike] = lambda entries: entries.values,
+    prepare: Callable[[RowEntries], ArrayLike] = lambda entries: entries.values,
     common_only: bool = False,
     needs_ratings: bool = False,
 ) -> None:
@@ -49,7 +49,7 @@ def register_measure(
     if name in BUILT_IN:
         raise SettingError(f"{name!r} is a built-in measure. Choose another name.")
 
-    def checked_prepare(entries: Entries) -> Floats:
+    def checked_prepare(entries: RowEntries) -> Floats:
         values, shape = np.asarray(prepare(entries), np.float64), entries.rows.indices.shape
         if values.shape not in ((), shape) or not np.isfinite(values).all():
             raise SettingError(f"prepare of {name!r} must give one finite number for each entry.")

@@ -26,7 +26,7 @@ from nearkin.kernels.sparse import ONES, Floats
 _BM25_K1, _BM25_B = 1.2, 0.75
 
 
-class Entries:
+class RowEntries:
     """Some rows' entries, as flat arrays with one number per entry."""
 
     def __init__(self, side: Side, queries: Queries) -> None:
@@ -67,36 +67,36 @@ class Entries:
         return self.side.corpus.difference(self.values, centers)
 
 
-def raw(entries: Entries) -> Floats:
+def raw(entries: RowEntries) -> Floats:
     return entries.rows.values
 
 
-def ones(entries: Entries) -> Floats:
+def ones(entries: RowEntries) -> Floats:
     return ONES
 
 
-def preferences(entries: Entries) -> Floats:
+def preferences(entries: RowEntries) -> Floats:
     return entries.side.corpus.preferences(entries.rows.values)
 
 
-def centered(entries: Entries) -> Floats:
+def centered(entries: RowEntries) -> Floats:
     """Values minus the mean of their whole row."""
     return entries.minus(entries.row_means)
 
 
-def user_centered(entries: Entries) -> Floats:
+def user_centered(entries: RowEntries) -> Floats:
     """Values minus their user's mean, on either axis."""
     return entries.minus(
         entries.row_means if entries.side.axis == "users" else entries.column_means
     )
 
 
-def residuals(entries: Entries) -> Floats:
+def residuals(entries: RowEntries) -> Floats:
     """Values minus the baseline."""
     return entries.minus(entries.baselines)
 
 
-def centered_ranks(entries: Entries) -> Floats:
+def centered_ranks(entries: RowEntries) -> Floats:
     """Ranks within the row, ties averaged, minus the row's mean rank."""
     rows, levels = entries.rows, np.unique(entries.values)
     keys = rows.row_of_entries() * np.int64(len(levels)) + levels.searchsorted(entries.values)
@@ -108,7 +108,7 @@ def centered_ranks(entries: Entries) -> Floats:
     return middles[keys] - rows.spread((rows.indptr[:-1] + rows.indptr[1:]) / 2)  # type: ignore[no-any-return]
 
 
-def bm25_weights(entries: Entries) -> Floats:
+def bm25_weights(entries: RowEntries) -> Floats:
     """x (k1 + 1) / (k1 (1 − b + b · row sum / mean row sum) + x) · ln(rows / (1 + count))."""
     side, rows, x = entries.side, entries.rows, entries.values
     usual = side.corpus.mean * len(side.corpus.data) / max(side.n_rows, 1)
@@ -125,7 +125,7 @@ class Measure:
     A `common_only` measure ignores the rest of each row, so by default it needs some overlap.
     """
 
-    prepare: Callable[[Entries], Floats]
+    prepare: Callable[[RowEntries], Floats]
     finish: int
     common_only: bool = False
     needs_ratings: bool = False

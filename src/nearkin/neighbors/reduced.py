@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from nearkin.lazy import lazy
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from nearkin.kernels import threads
 from nearkin.kernels.dense import dense_product
 from nearkin.kernels.dots import best_dots
 from nearkin.kernels.sparse import Codes, Floats, Singles, Sparse, offsets
+from nearkin.lazy import lazy
 from nearkin.neighbors.approximate import PrunedSearch
 
 try:
@@ -167,7 +167,7 @@ class ReducedCosineSearch(SvdSearch):
         found = self._others_nearby(queries, self.prepared(queries), self._count_for(k))
         cosines = found.values.clip(-1, 1) * (np.abs(found.values) > _SINGLE_NOISE)
         each = Sparse.of(np.arange(found.n_rows + 1), np.arange(found.n_rows))
-        return best_dots(each, found.with_values(cosines), self._ones, self.rule(k, ordered))
+        return best_dots(each, found.with_values(cosines), self._ones, self.top_k(k, ordered))
 
     @lazy
     def _ones(self) -> Floats:

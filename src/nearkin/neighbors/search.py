@@ -11,15 +11,15 @@ from nearkin.errors import SettingError, UnsupportedError
 from nearkin.kernels import threads
 from nearkin.kernels.dots import best_dots, work_of
 from nearkin.kernels.moments import LIKELIHOOD, NOISE, PRODUCT, Finish, best_moments
-from nearkin.kernels.select import Rule, room_for
+from nearkin.kernels.select import TopK, room_for
 from nearkin.kernels.sparse import ONES, Floats, Sparse
 from nearkin.kernels.vectors import PANEL
 from nearkin.lazy import lazy
 from nearkin.neighbors import measures
 from nearkin.neighbors.bulk import FEWEST_ROWS, bulk_dots
 from nearkin.neighbors.cache import RowCache
-from nearkin.neighbors.measures import Entries
-from nearkin.neighbors.settings import Settings
+from nearkin.neighbors.measures import RowEntries
+from nearkin.neighbors.settings import KNNSettings
 
 BLOCK_WORK = 5e6  # Multiply-adds in one thread's block: a few milliseconds.
 _QUERY_WORK = 2000  # What a query costs besides its multiply-adds.
@@ -27,7 +27,7 @@ _ONLY_SCORING = "scope", "predictor", "damping", "rank_by", "discount", "half_li
 _SAME = 1 + 1e-9  # A similarity this close to the threshold equals it.
 
 
-def resolved(settings: Settings, side: Side) -> Settings:
+def resolved(settings: KNNSettings, side: Side) -> KNNSettings:
     """The settings with the defaults that depend on the axis, the data and the measure."""
     textbook, name = settings.preset == "textbook", settings.similarity
     if name is None:
@@ -59,7 +59,7 @@ def resolved(settings: Settings, side: Side) -> Settings:
 class Search:
     """Exact search: one pass over the inverted index for each query."""
 
-    def __init__(self, side: Side, settings: Settings) -> None:
+    def __init__(self, side: Side, settings: KNNSettings) -> None:
         self.side, self.corpus = side, side.corpus
         self.settings = settings = resolved(settings, side)
         self.measure = measure = measures.measure_named(str(settings.similarity))
@@ -81,7 +81,7 @@ class Search:
         return True
 
     def prepared(self, queries: Queries) -> Sparse:
-        values, weights = self.measure.prepare(Entries(self.side, queries)), queries.weights
+        values, weights = self.measure.prepare(RowEntries(self.side, queries)), queries.weights
         if len(weights) and self.measure.finish == PRODUCT:  # Other formulas count or compare.
             values = values * weights if len(values) else weights
         return queries.rows.with_values(values)
@@ -147,18 +147,18 @@ class Search:
         """Build now what the first query would."""
         _ = self.index, self.row_sizes, self.column_weights
 
-    def rule(self, k: int, ordered: bool = False) -> Rule:
+    def top_k(self, k: int, ordered: bool = False) -> TopK:
         k = max(min(k, self.side.n_rows), 1)
-        return Rule(k, self._floor, self.settings.negative, self.settings.amplify, ordered)
+        return TopK(k, self._floor, self.settings.negative, self.settings.amplify, ordered)
 
     def nearest(self, queries: Queries, k: int, ordered: bool = False) -> Sparse:
         """Each query's k nearest rows with their similarities, computed on this thread."""
-        prepared, rule = self.prepared(queries), self.rule(k, ordered)
+        prepared, top_k = self.prepared(queries), self.top_k(k, ordered)
         sizes, weights = self.query_sizes(prepared), self.column_weights
         if self._one_sum:
             skipped = queries.own_rows, queries.banned
-            return best_dots(prepared, self.index, self.row_sizes, rule, *skipped, sizes, weights)
-        scoring = sizes, self.row_sizes, weights, self.finish, rule
+            return best_dots(prepared, self.index, self.row_sizes, top_k, *skipped, sizes, weights)
+        scoring = sizes, self.row_sizes, weights, self.finish, top_k
         return best_moments(prepared, self.index, *scoring, queries.own, queries.banned)
 
     def all_neighbors(self, queries: Queries) -> Sparse:
@@ -237,4 +237,4 @@ class Search:
             return None
         rows = self.prepared(self.side.everyone)
         sizes = self.query_sizes(rows), self.row_sizes
-        return bulk_dots(rows, self.side.n_columns, *sizes, self.rule(self.k))
+        return bulk_dots(rows, self.side.n_columns, *sizes, self.top_k(self.k))

@@ -3,10 +3,10 @@
 from nearkin.data.corpus import Side
 from nearkin.neighbors.approximate import MinHashSearch, PrunedSearch
 from nearkin.neighbors.search import Search
-from nearkin.neighbors.settings import Settings
+from nearkin.neighbors.settings import KNNSettings
 
 
-def search_for(side: Side, settings: Settings) -> Search:
+def search_for(side: Side, settings: KNNSettings) -> Search:
     if settings.search == "exact" or not side.n_rows:
         return Search(side, settings)
     if settings.search == "prune":

@@ -12,7 +12,7 @@ SEARCH_SETTINGS = ("search", "candidates", "components", "rescore")
 
 
 @dataclass(frozen=True)
-class Settings:
+class KNNSettings:
     """Where the default is None, the measure, the axis or the data decide."""
 
     preset: str | None = setting(None, "A named set of defaults.", kind=str, choices=("textbook",))
@@ -52,7 +52,7 @@ class Settings:
     rescore: bool = setting(True, "svd: score by the measure, not by the reduced space's cosine.")
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "Settings":
+    def of(cls, given: Mapping[str, Any]) -> "KNNSettings":
         """Settings from a user's names and values, on top of their preset."""
         values = checked(cls, given)
         if values.get("preset"):

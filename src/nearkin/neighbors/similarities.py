@@ -12,7 +12,7 @@ from nearkin.io.reading import read
 from nearkin.kernels.sparse import Sparse
 from nearkin.neighbors.search import Search
 from nearkin.neighbors.searches import search_for
-from nearkin.neighbors.settings import Settings
+from nearkin.neighbors.settings import KNNSettings
 from nearkin.validation import check
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Similarities:
 
 def search_between(corpus: Corpus, between: Axis, settings: dict[str, Any]) -> Search:
     check("between", between, str, ("users", "items"))
-    return search_for(Side(corpus, between), Settings.of(settings))
+    return search_for(Side(corpus, between), KNNSettings.of(settings))
 
 
 def similarities(

@@ -8,11 +8,11 @@ import numpy as np
 
 from nearkin.data.corpus import Queries, divide, means_of
 from nearkin.kernels import threads
-from nearkin.kernels.offers import Weighed, chosen, weigh
+from nearkin.kernels.offers import WeightedSums, chosen, weigh
 from nearkin.kernels.sparse import Floats, Sparse, grouped, look_up
 from nearkin.lazy import lazy
 from nearkin.neighbors.breakdown import Breakdown, Contributions
-from nearkin.neighbors.measures import Entries
+from nearkin.neighbors.measures import RowEntries
 from nearkin.neighbors.search import BLOCK_WORK, Search
 from nearkin.ratings.base import Predictions, Predictor
 from nearkin.ratings.baseline import BASIS, baselines
@@ -41,7 +41,7 @@ class ByNeighbors(Predictor):
 
     def _offers(self, holders: Queries) -> Sparse:
         """Rows of the other axis, whose columns are possible neighbors with an offer each."""
-        entries, predictor = Entries(self.side.other, holders), self.settings.predictor
+        entries, predictor = RowEntries(self.side.other, holders), self.settings.predictor
         if predictor == "average":
             return holders.rows
         offers = entries.minus(
@@ -63,8 +63,8 @@ class ByNeighbors(Predictor):
             return self.search.nearest(rows, self._k)
         return self.search.all_neighbors(rows)
 
-    def _weigh(self, rows: Queries, targets: Sparse, offers: Sparse) -> Weighed:
-        def block(start: int, stop: int) -> Weighed:
+    def _weigh(self, rows: Queries, targets: Sparse, offers: Sparse) -> WeightedSums:
+        def block(start: int, stop: int) -> WeightedSums:
             neighbors = self._neighbors(rows.span(start, stop))
             return weigh(neighbors, targets.span(start, stop), offers, self.side.n_rows, self._k)
 
@@ -73,9 +73,9 @@ class ByNeighbors(Predictor):
         costs = rows.rows.lengths * self.search.work_per_entry + targets.lengths * _TARGET_WORK
         blocks = threads.spans_by_cost(costs, BLOCK_WORK)
         parts = threads.run(block, blocks, self.corpus.threads, "Predicting")
-        return Weighed(*map(np.concatenate, zip(*parts, strict=True)))
+        return WeightedSums(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _weigh_pairs(self, queries: Queries, targets: Sparse) -> Weighed:
+    def _weigh_pairs(self, queries: Queries, targets: Sparse) -> WeightedSums:
         """The sums for each target, and zeros where the item is unknown."""
         known = targets.indices >= 0
         pairs, places = targets.where(known), np.flatnonzero(known)
@@ -85,7 +85,9 @@ class ByNeighbors(Predictor):
             items, askers, order = grouped(pairs.indices, pairs.row_of_entries())
             sums = self._weigh(self.items.queries(items), askers, self._offers(queries))
             places = places[order]
-        out = Weighed(np.zeros(len(known)), np.zeros(len(known)), np.zeros(len(known), np.int32))
+        out = WeightedSums(
+            np.zeros(len(known)), np.zeros(len(known)), np.zeros(len(known), np.int32)
+        )
         out.weighted[places], out.weight[places], out.support[places] = sums
         return out
 

@@ -13,7 +13,7 @@ from nearkin.errors import SettingError
 from nearkin.kernels import threads
 from nearkin.kernels.dense import dense_product
 from nearkin.kernels.dots import best_dots
-from nearkin.kernels.select import Rule
+from nearkin.kernels.select import TopK
 from nearkin.kernels.sparse import Sparse
 from nearkin.signals.base import Signal, require_times
 from nearkin.signals.scores import Scores
@@ -102,7 +102,7 @@ def _inverse_gram(rows: Sparse, columns: Sparse, penalty: float, n_threads: int)
     gram, ones, blocks = np.zeros((size, size)), np.ones(size), threads.spans(size, _BLOCK)
 
     def fill(start: int, stop: int) -> None:
-        dots = best_dots(rows.span(start, stop), columns, ones, Rule(size))
+        dots = best_dots(rows.span(start, stop), columns, ones, TopK(size))
         gram[start + dots.row_of_entries(), dots.indices] = dots.values
 
     threads.run(fill, blocks, n_threads, "Counting pairs")

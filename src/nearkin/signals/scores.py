@@ -12,7 +12,7 @@ from nearkin.data.histories import Histories
 from nearkin.kernels import sums
 from nearkin.kernels.dots import NO_CODES, NOTHING
 from nearkin.kernels.moments import NOISE
-from nearkin.kernels.select import Rule
+from nearkin.kernels.select import TopK
 from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse, look_up
 from nearkin.neighbors.breakdown import Breakdown
 from nearkin.signals.summands import Dense, Prior, Product, Summand
@@ -226,5 +226,5 @@ def _repeated(prior: Summand) -> np.ndarray:
 
 
 @lru_cache
-def _best_first(n: int, floor: float) -> Rule:
-    return Rule(n, floor, ordered=True)
+def _best_first(n: int, floor: float) -> TopK:
+    return TopK(n, floor, ordered=True)

@@ -11,7 +11,7 @@ from nearkin.kernels.sparse import Floats, Sparse
 from nearkin.lazy import lazy
 from nearkin.neighbors.search import Search
 from nearkin.neighbors.searches import search_for
-from nearkin.neighbors.settings import Settings
+from nearkin.neighbors.settings import KNNSettings
 from nearkin.signals.base import Signal, require_times
 from nearkin.signals.scores import Scores
 from nearkin.signals.summands import Product
@@ -41,10 +41,10 @@ def liking_something(corpus: Corpus, queries: Queries) -> Queries:
 
 
 class _Votes(Signal):
-    schema = Settings
+    schema = KNNSettings
     axis: Axis
 
-    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+    def __init__(self, corpus: Corpus, settings: KNNSettings) -> None:
         super().__init__(corpus, settings)
         if settings.half_life is not None:
             require_times(corpus, "half_life")

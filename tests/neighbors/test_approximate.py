@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 import nearkin as nk
+from nearkin.data.corpus import Corpus
+from nearkin.neighbors.similarities import search_between
 from tests.models.reference import MEASURES
 from tests.models.samples import FIVE, two_tastes
 
@@ -18,7 +20,7 @@ def planted():
 def test_with_every_row_a_candidate_rescoring_is_exact(similarity, axis):
     settings = {"similarity": similarity, "negative": True, "iuf": True, "k": 7}
     exact = nk.similarities(two_tastes(), axis, **settings).matrix
-    found = nk.similarities(two_tastes(), axis, search="prune", **settings).matrix
+    found = nk.similarities(two_tastes(), axis, search="prune", candidates=500, **settings).matrix
     np.testing.assert_allclose(found.toarray(), exact.toarray(), atol=1e-9)
 
 
@@ -37,7 +39,8 @@ def test_few_candidates_find_true_similarities_far_above_chance(planted, search,
 @pytest.mark.parametrize("search", SEARCHES)
 def test_tiny_data_give_the_exact_answers(search, model):
     for data in FIVE, [("u", "a", 5), ("v", "a", 5), ("v", "b", 4)], [("u", "a", 3)]:
-        exact, found = (model(similarity="cosine", search=s).fit(data) for s in ("exact", search))
+        exact = model(similarity="cosine").fit(data)
+        found = model(similarity="cosine", search=search, candidates=50).fit(data)
         for history in {"A": 5}, {"a": 5}:
             expected = [(r.item, pytest.approx(r.score)) for r in exact.recommend(history=history)]
             assert [r[:2] for r in found.recommend(history=history)] == expected
@@ -52,7 +55,37 @@ def test_the_reduced_space_can_give_the_similarity_itself():
 
 
 def test_an_inverted_file_survives_saving(tmp_path):
-    model = nk.UserKNN(search="svd", components=8).fit(nk.synthetic(11_000, 300, 60_000))
+    model = nk.UserKNN(search="svd", components=8, candidates=300).fit(
+        nk.synthetic(11_000, 300, 60_000)
+    )
     model.save(tmp_path / "model")
     assert model.recommend(5)
     assert nk.load(tmp_path / "model").recommend(5) == model.recommend(5)
+
+
+@pytest.fixture(scope="module")
+def many_tastes():
+    """Far more groups than components, and columns so long that approximation pays."""
+    return Corpus(nk.synthetic(150_000, 1500, 3_000_000, groups=20))
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+def test_a_search_widens_until_it_finds_most_neighbors(many_tastes, search):
+    settings = {"similarity": "asymmetric", "beta": 0.7, "gamma": 0.7, "k": 100, "components": 2}
+    queries = many_tastes.users.queries(np.arange(0, 150_000, 500, dtype=np.int32))
+
+    def finding(**more):
+        found = search_between(many_tastes, "users", settings | more)
+        return found, found.nearest(queries, 100, ordered=True).values.reshape(-1, 100)
+
+    weakest = finding()[1][:, -1:] * (1 - 1e-9)
+    assert (finding(search=search, candidates=300)[1] >= weakest).mean() < 0.85
+    widened, similarities = finding(search=search)
+    assert widened.n_candidates > 300
+    assert 0.87 < (similarities >= weakest).mean() < 1
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+def test_a_search_that_would_save_nothing_is_exact(planted, search):
+    found, exact = (nk.similarities(planted, search=each).matrix for each in (search, "exact"))
+    assert (found != exact).nnz == 0
