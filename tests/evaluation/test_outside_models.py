@@ -111,8 +111,9 @@ def test_a_subclass_is_not_scored_as_its_parent(events):
         def recommend_many(self, users, n):
             return super().recommend_many(users, n).with_columns(pl.col("rank") * self.sign)
 
+    assert "Sample users" in nk.evaluate(events, Backwards(1)).to_html()
     frame = nk.evaluate(events, [nk.UserKNN(k=20), Backwards(1), Backwards(-1)]).to_frame()
-    assert frame["model"].to_list()[:3] == ["UserKNN", "Backwards 1", "Backwards 2"]
+    assert frame["model"].to_list()[:3] == ["UserKNN", "Backwards(sign=1)", "Backwards(sign=-1)"]
     assert frame["ndcg"][0] == frame["ndcg"][1] > frame["ndcg"][2]
 
 

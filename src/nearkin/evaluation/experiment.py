@@ -15,6 +15,7 @@ from nearkin.evaluation.fold import Fold
 from nearkin.evaluation.metrics import Metric, Task
 from nearkin.evaluation.options import Options, Split, parsed
 from nearkin.evaluation.splits import Cut, cuts
+from nearkin.forks import require_polars
 from nearkin.io.reading import read
 from nearkin.text import counted
 from nearkin.validation import check
@@ -34,6 +35,7 @@ class Experiment:
     def of(
         cls, source: Any, split: Split | str | None, test: Any, keywords: Mapping[str, Any]
     ) -> "Experiment":
+        require_polars("An evaluation")
         split, options = parsed(split, keywords)
         if test is not None and split != Split():
             raise SettingError("Give test data or a split, not both.")

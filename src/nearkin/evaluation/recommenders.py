@@ -9,6 +9,7 @@ from typing import Any
 from nearkin.errors import SettingError
 from nearkin.evaluation.experiment import Experiment
 from nearkin.models import Auto, Baseline, Model, Popular, from_settings
+from nearkin.neighbors.settings import SEARCH_SETTINGS
 
 ALL_TIME, RECENT, BIASES = "Popular (all time)", "Popular (recent)", "Baseline (biases alone)"
 BASELINES = (ALL_TIME, RECENT, BIASES)
@@ -73,29 +74,9 @@ def spec_of(model: Any) -> dict[str, Any]:
 def fresh(model: Any, threads: int | None) -> Any:
     """A copy to fit, so that no fold learns from another and the caller's model stays as it is."""
     if isinstance(model, Model):
-        model = copy.copy(model)
-        model._fitted = None
+        model = model.unfitted()
         model.threads = threads or model.threads
     return _copied(model)
-
-
-def changed(model: Model, **settings: Any) -> Model:
-    """An unfitted copy in which every neighborhood has these settings."""
-
-    def within(spec: Any) -> Any:
-        if isinstance(spec, list):
-            return list(map(within, spec))
-        if not isinstance(spec, dict):
-            return spec
-        takes = spec["model"] in ("user", "item") or settings.keys() & spec.keys()
-        return {key: within(each) for key, each in spec.items()} | (settings if takes else {})
-
-    spec = model.pinned().spelled_out().spec()
-    if spec["model"] == "auto" and "ranker" not in spec:
-        if "k" in settings:
-            return Auto(ranker=from_settings(settings))
-        spec |= settings
-    return from_settings(within(spec), model.threads)
 
 
 def _copied(value: Any, within: bool = False) -> Any:
@@ -109,31 +90,39 @@ def _copied(value: Any, within: bool = False) -> Any:
     return twin
 
 
-def approximate_parts(spec: Any) -> list[dict[str, Any]]:
-    """The tables within a spec that search approximately."""
-    if isinstance(spec, dict) and spec.get("search", "exact") != "exact":
-        return [spec]
-    inner = spec.values() if isinstance(spec, dict) else spec if isinstance(spec, list) else ()
-    return [found for each in inner for found in approximate_parts(each)]
+def approximate_parts(spec: Any, name: str = "") -> list[dict[str, Any]]:
+    """The specs within a spec that search approximately, innermost first."""
+    if isinstance(spec, list):
+        return [found for each in spec for found in approximate_parts(each)]
+    if not isinstance(spec, dict):
+        return []
+    inner = [found for key, each in spec.items() for found in approximate_parts(each, key)]
+    if spec.get("search", "exact") == "exact":
+        return inner
+    return [*inner, {"model": "item" if name == "item votes" else "user"} | spec]
+
+
+def exact_twin(model: Model) -> Model:
+    if all(part.get("rescore", True) for part in approximate_parts(model.spec())):
+        return model.changed(search="exact")
+    return model.changed(search="exact", rescore=True)
 
 
 def with_exact_twins(models: dict[str, Any]) -> dict[str, Any]:
     """The models, and for any that searches approximately, the same with exact search."""
-
-    def identity(model: Model) -> tuple[type, dict[str, Any]]:
-        return type(model), changed(model, search="exact").spec()
-
-    ours = {name: model for name, model in models.items() if isinstance(model, Model)}
-    exact = [identity(each) for each in ours.values() if not approximate_parts(each.spec())]
     everyone = dict(models)
-    for name, model in ours.items():
-        if identity(model) not in exact:
-            exact.append(identity(model))
+    for name, model in models.items():
+        exact = [spec for spec in map(spec_of, everyone.values()) if not approximate_parts(spec)]
+        if _without_search(spec_of(model)) not in map(_without_search, exact):
             twin = f"{name.partition('(')[0]}(search=exact)"
-            everyone[f"{name}, exact" if twin in everyone else twin] = changed(
-                model, search="exact"
-            )
+            everyone[f"{name}, exact" if twin in everyone else twin] = exact_twin(model)
     return everyone
+
+
+def _without_search(spec: Any) -> Any:
+    if isinstance(spec, dict):
+        return {key: _without_search(v) for key, v in spec.items() if key not in SEARCH_SETTINGS}
+    return list(map(_without_search, spec)) if isinstance(spec, list) else spec
 
 
 def baselines(experiment: Experiment) -> dict[str, Model]:

@@ -18,7 +18,7 @@ from nearkin.evaluation import metrics
 from nearkin.evaluation.experiment import Experiment
 from nearkin.evaluation.fold import Fold
 from nearkin.evaluation.outputs import predictions, top_lists
-from nearkin.evaluation.recommenders import approximate_parts, changed, fresh, spec_of
+from nearkin.evaluation.recommenders import approximate_parts, exact_twin, fresh, spec_of
 from nearkin.kernels.sparse import Floats
 from nearkin.models import Model, from_settings
 
@@ -66,8 +66,9 @@ def measured(model: Any, fold: Fold, experiment: Experiment, timed: bool) -> tup
     if timed and run.cases:
         ask = _single_query(model, fold, experiment.options.n[0] if listing else None)
         run.figures["latency_ms"] = _latency(ask, _evenly(fold.train.users.series, _TIMED_QUERIES))
-    for part in approximate_parts(spec_of(model))[:1]:
-        run.figures |= _neighbor_recall(part, model)
+    if approximate_parts(spec_of(model)):
+        for part in approximate_parts(model.pinned().spec())[:1]:
+            run.figures |= {} if part["model"] == "auto" else _neighbor_recall(part, model)
     return run, model
 
 
@@ -132,7 +133,7 @@ def _neighbor_recall(part: dict[str, Any], fitted: Model) -> dict[str, float]:
         find = model.similar_items_batches if by_item else model.similar_users_batches
         return pl.concat(find(ids, k)).select(pl.first(), "neighbor")
 
-    truth = neighbors(changed(search.pinned(), search="exact").fit(fitted.corpus))
+    truth = neighbors(exact_twin(search).fit(fitted.corpus))
     found = truth.join(neighbors(search), truth.columns, "semi")
     return {"neighbor_recall": len(found) / len(truth)} if len(truth) else {}
 

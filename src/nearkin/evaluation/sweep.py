@@ -11,7 +11,7 @@ from nearkin.evaluation.experiment import Experiment
 from nearkin.evaluation.fold import Fold
 from nearkin.evaluation.options import Split
 from nearkin.evaluation.pooling import PooledRuns
-from nearkin.evaluation.recommenders import changed, fresh, named
+from nearkin.evaluation.recommenders import fresh, named
 from nearkin.evaluation.runs import measured
 from nearkin.models import Model
 from nearkin.validation import check
@@ -44,7 +44,12 @@ def checked_ks(ks: Iterable[int], model: Any) -> list[int]:
 
 
 def has_k(model: Any) -> bool:
-    return isinstance(model, Model) and changed(model, k=1).spec() != changed(model, k=2).spec()
+    if not isinstance(model, Model):
+        return False
+    try:
+        return model.pinned().changed(k=1).spec() != model.pinned().changed(k=2).spec()
+    except TypeError:  # A subclass that sets k itself.
+        return False
 
 
 def swept(fitted: Model, ks: list[int], experiment: Experiment, fold: Fold) -> pl.DataFrame:
@@ -52,7 +57,7 @@ def swept(fitted: Model, ks: list[int], experiment: Experiment, fold: Fold) -> p
     runs, pooled = {}, PooledRuns(experiment)
     with progress.task("Sweeping k", len(ks)) as advance:
         for k in ks:
-            runs[str(k)], _ = measured(changed(fitted, k=k), fold, experiment, timed=True)
+            runs[str(k)], _ = measured(fitted.pinned().changed(k=k), fold, experiment, timed=True)
             advance(1)
     pooled.add(fold, runs)
     return pooled.summary().select(pl.col("model").cast(pl.Int64).alias("k"), pl.exclude("model"))

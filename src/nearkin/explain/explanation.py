@@ -1,5 +1,6 @@
 """Why an item got its score and its predicted rating."""
 
+import html
 from collections.abc import Sequence
 from typing import Any, get_args
 
@@ -10,6 +11,7 @@ from nearkin.data.histories import Histories
 from nearkin.explain import neighbors
 from nearkin.explain.reasons import reasons
 from nearkin.explain.sums import Sum
+from nearkin.explain.worked import SimilarityTable, similarity_tables
 from nearkin.kernels.sparse import Sparse
 from nearkin.lazy import lazy
 from nearkin.neighbors.breakdown import Breakdown
@@ -116,18 +118,29 @@ class Explanation:
     def __reduce__(self) -> tuple[Any, ...]:
         return _Detached, (_answers(self), _answers(self.of_rating()))
 
-    def _sums(self) -> list[tuple[str, Sum]]:
-        same = self.ranking == self.rating
-        named = ("Predicted rating", self.rating), ("Score", None if same else self.ranking)
-        return [(name, each) for name, each in named if each]
+    def _sums(self) -> list[tuple[str, Sum, list[SimilarityTable]]]:
+        score = None if self.ranking == self.rating else self.ranking
+        named = ("Predicted rating", self.rating, self._prediction), ("Score", score, self._score)
+        about = self._history, self._item, self._items
+        return [
+            (name, total, similarity_tables(parts, *about))
+            for name, total, parts in named
+            if total and parts
+        ]
 
     def worked(self) -> str:
-        """The neighbors' tables and the arithmetic, to check by hand."""
-        return "\n\n".join(f"{name}\n{each}" for name, each in self._sums())
+        """The neighbors' tables, the arithmetic and how each similarity arose, to check by hand."""
+        return "\n\n".join(
+            "\n\n".join([f"{name}\n{total}", *map(str, tables)])
+            for name, total, tables in self._sums()
+        )
 
     def _repr_html_(self) -> str:
-        sums = (html_table([name], []) + each._repr_html_() for name, each in self._sums())
-        return html_table([str(self)], []) + "".join(sums)
+        shown = [html_table([str(self)], [])]
+        for name, total, tables in self._sums():
+            shown += [html_table([name], []), total._repr_html_()]
+            shown += [table._repr_html_() for table in tables]
+        return "".join(shown)
 
 
 def _answers(explanation: Explanation) -> dict[str, Any]:
@@ -156,6 +169,9 @@ class _Detached(Explanation):
 
     def worked(self) -> str:
         return self._worked
+
+    def _repr_html_(self) -> str:
+        return html_table([str(self)], []) + f"<pre>{html.escape(self._worked)}</pre>"
 
 
 def explanations(

@@ -45,9 +45,11 @@ def _sample(model: Any, fold: Fold, code: int, n: int) -> Sample:
     lists = top_lists(model, fold, np.array([code], np.int32), n)
     items = lists.ids.take(lists.places[0, : lists.lengths[0]]).drop_nulls().to_list()
     relevant = fold.truth["lists"].row(code).indices
-    reasons = model.explain_many(user, items) if isinstance(model, Model) else [""] * len(items)
+    reasons = [""] * len(items)
+    if isinstance(model, Model):
+        reasons = model.reasons(user, items, min_people=1, voice="they")
     picks = [
-        Pick(title(item), str(why), fold.test.items.code(item) in relevant)
+        Pick(title(item), why, fold.test.items.code(item) in relevant)
         for item, why in zip(items, reasons, strict=True)
     ]
 
