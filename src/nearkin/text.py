@@ -41,3 +41,9 @@ def html_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
     body = "".join(line("td", row) for row in rows)
     return f"<table><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
+
+
+def without_password(url: str) -> str:
+    """A URL with stars for its password, even one that holds an unescaped @, / or &."""
+    url = re.sub(r"(?is)(password\s*=).*", r"\1***", url)
+    return re.sub(r"(?s)(:/+[^:/]*:).*@", r"\1***@", url, count=1)

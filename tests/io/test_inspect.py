@@ -28,7 +28,7 @@ def test_the_table_accounts_for_rows_and_describes_the_data(saved, capsys):
         "baskets 4",
         "too thin to personalize 1 (50.0%) with under 5 items, 1 with one",
         "long tail 5 (100.0%) with under 5 users, 4 with one",
-        "2 users a Thing a",
+        "a 2 users Thing a",
     } <= set(lines)
 
 
@@ -42,7 +42,7 @@ def test_json_is_one_record(saved, capsys):
 
 def test_users_text_stays_text(saved, capsys):
     out = inspect(capsys, saved('user,item,title\na,[red]x,"\x1b[31m<b>\n=1+1"\n'))[1]
-    assert "[red]x  \\x1b[31m<b>\\n=1+1" in out
+    assert "[red]x 1 user \\x1b[31m<b>\\n=1+1" in " ".join(out.split())
 
 
 def test_bad_input_exits_2_with_one_message(saved, capsys):

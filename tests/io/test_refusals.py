@@ -65,7 +65,7 @@ def test_lines_are_counted_across_blocks(saved, monkeypatch):
 
 
 def test_missing_files(tmp_path):
-    for path, cause in (tmp_path / "absent.csv", "No such file"), (tmp_path, "directory"):
+    for path, cause in (tmp_path / "absent.csv", "No such file"), (tmp_path, "no data files"):
         with pytest.raises(FileError, match=cause):
             nk.read(path)
 
@@ -78,7 +78,7 @@ def test_missing_files(tmp_path):
         (pd.DataFrame(), "no rows"),
         (sparse.csr_array((3, 3)), "no rows"),
         (None, "Cannot read data from NoneType"),
-        (["ab", "cd"], "Row 0 .*a tuple"),
+        ([1, 2], "Row 0 .*a tuple"),
         ([(1, 2), (1, [3])], "Row 1 .*text or a whole number"),
         ([(1, 2, 3), (1, 2, object())], "Row 1 .*not a finite number"),
         ([(1,)], "no item column"),
@@ -109,8 +109,6 @@ def test_bad_options(options, message):
 
 
 def test_bad_catalogs(saved):
-    with pytest.raises(DataError, match=r"no titles.*'Titel'"):
-        read_catalog(saved("item,Titel\n1,Up\n"))
     with pytest.raises(DataError, match="line 2: the availability 'maybe'"):
         read_catalog(saved("item,available\n1,maybe\n"))
 

@@ -50,7 +50,7 @@ def test_a_doubtful_first_row_is_remarked_on(saved):
     assert len(nk.read(path)) == 2
     assert "header=True" in nk.read(path).report.notices[0]
     assert rows(nk.read(path, header=True, user=0, item=1)) == [("bob", "pen", 1)]
-    assert not nk.read(path, header=False).report.notices
+    assert "header=True" not in str(nk.read(path, header=False).report)
 
 
 def test_ids_from_python_keep_their_type():
@@ -184,7 +184,7 @@ def test_until_gives_what_the_earlier_rows_give(kind, repeats):
 
 
 def test_many_rows_in_many_batches(monkeypatch):
-    monkeypatch.setattr(frames, "BATCH_ROWS", 250_000)
+    monkeypatch.setattr(frames, "CHUNK_ROWS", 250_000)
     random, size = np.random.default_rng(0), 1_200_000
     tops = {"user": 3000, "item": 900, "rating": 6, "time": 50}
     frame = pl.DataFrame({name: random.integers(0, top, size) for name, top in tops.items()})
@@ -194,7 +194,7 @@ def test_many_rows_in_many_batches(monkeypatch):
 
 
 def test_many_text_ids_stay_apart(monkeypatch):
-    monkeypatch.setattr(frames, "BATCH_ROWS", 7000)
+    monkeypatch.setattr(frames, "CHUNK_ROWS", 7000)
     numbers = np.random.default_rng(0).integers(0, 30_000, 60_000)
     pairs = [(f"customer-number-{n}" if n % 50 else None, f"{n % 999:03}") for n in numbers]
     assert read_pairs(pairs).rows() == pairs

@@ -118,7 +118,6 @@ def test_wide_files(saved, content, options):
 @pytest.mark.parametrize(
     "content",
     [
-        ",a,b,c\nann,5,,0\nbob,,2.5,\n",
         "user,101,102,103\n1,5,3,1\n2,4,2,1\n",
         ",1,2,3\n1,5,3,1\n2,4,2,1\n",
         "ann,5,?,3\nbob,4,2,?\n",

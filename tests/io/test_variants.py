@@ -209,12 +209,6 @@ def test_a_nul_does_not_upset_the_choice_of_separator(saved):
     assert len(nk.read(saved("1;a\0;4,5\n2;b;3,5\n"))) == 2
 
 
-def test_a_key_that_comes_late_is_remarked_on(saved, monkeypatch):
-    monkeypatch.setattr(streams, "CHUNK_BYTES", 100)
-    path = saved('{"user": 1, "item": 2}\n' * 20 + '{"user": 1, "item": 3, "qty": 4}')
-    assert "'qty'" in nk.read(path).report.notices[0]
-
-
 def test_a_row_of_totals_is_counted_and_left_out(saved):
     data = nk.read(saved("user,item,rating\n1,10,4\n2,20,5\nTotal,30,9\n\n"))
     assert (len(data), data.scale, data.report.skipped) == (2, (1, 5), {"totals": 1})

@@ -5,31 +5,71 @@ from collections import defaultdict
 import polars as pl
 
 from nearkin.data.catalog import Catalog
-from nearkin.data.ids import id_texts
-from nearkin.errors import DataError
-from nearkin.io.tables import Place, as_text, first_true, quoted, trimmed
+from nearkin.data.ids import id_texts, used
+from nearkin.data.log import Log
+from nearkin.io import vocabulary
+from nearkin.io.checks import split_lists
+from nearkin.io.columns import Roles
+from nearkin.io.options import option
+from nearkin.io.tables import InputTable, as_text, quoted, trimmed
+from nearkin.io.vocabulary import key
 
-_YES = ["true", "t", "yes", "y", "in stock", "instock", "in_stock", "available", "active"]
-_NO = ["false", "f", "no", "n", "out of stock", "outofstock", "out_of_stock", "sold out"]
-_NO += ["unavailable", "inactive", "discontinued"]
+_NAMED_OBJECT = r"""["']name["']\s*:\s*("[^"]*"|'[^']*')"""
 
 
 def described(cells: pl.Series) -> pl.Series:
     """Titles or categories as text, with one spelling for each accent and space."""
     if cells.dtype == pl.Object or cells.dtype == pl.List:
-        joined = (
-            "|".join(str(name) for name in cell if name is not None)
-            if isinstance(cell, list | tuple | set)
-            else cell
-            for cell in cells.to_list()
-        )
-        cells = pl.Series([None if c is None else str(c) for c in joined], dtype=pl.String)
+        cells = pl.Series([_joined(cell) for cell in cells.to_list()], dtype=pl.String)
     text = as_text(cells).str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     return trimmed(text)
 
 
-def catalog_of(frame: pl.DataFrame) -> Catalog:
-    """A catalog in which each category has one spelling, the most frequent."""
+def _joined(cell: object) -> str | None:
+    if isinstance(cell, dict):
+        return _joined(cell.get("name"))
+    if isinstance(cell, list | tuple | set) or (
+        hasattr(cell, "__array__") and getattr(cell, "ndim", 0)
+    ):
+        return "|".join(filter(None, map(_joined, cell)))  # type: ignore[call-overload]
+    return None if cell is None else str(cell)
+
+
+def with_bars(texts: pl.Series, plural: bool) -> pl.Series:
+    """A whole column of categories, parted by bars however it parts them.
+
+    A comma may belong to a name, so it parts only where the parts occur in other company, or
+    where the column's name says that it holds several.
+    """
+    distinct = texts.drop_nulls().unique()
+    if not len(distinct) or distinct.str.contains("|", literal=True).any():
+        return texts
+    if distinct.str.contains(r"(?s)^\[.*\]$").all():
+        if distinct.str.contains(_NAMED_OBJECT).any():
+            entry = pl.element().str.extract(_NAMED_OBJECT).str.strip_chars("\"'")
+            lists = distinct.str.extract_all(_NAMED_OBJECT).list.eval(entry)
+        else:
+            entries = distinct.str.extract_all(r""""[^"]*"|'[^']*'|[^\s,\[\]][^,\[\]]*""")
+            lists = entries.list.eval(pl.element().str.strip_chars("\"' "))
+        return texts.replace(distinct, lists.list.join("|"))
+    for mark in ";,":
+        lists = split_lists(distinct, mark)
+        parts = lists.explode()
+        within = lists.filter(lists.list.len() > 1).explode()
+        recurring = within.is_in(parts.filter(parts.is_duplicated()).implode()).sum()
+        if len(within) and (plural or recurring >= len(within) / 3):
+            return texts.replace(distinct, lists.list.join("|"))
+    return texts
+
+
+def catalog_of(frame: pl.DataFrame, categories: str = "") -> Catalog:
+    """A catalog in which each category has one spelling, the most frequent.
+
+    `categories` is what the input calls that column.
+    """
+    if "categories" in frame:
+        plural = key(categories) in ("genres", "tags")
+        frame = frame.with_columns(categories=with_bars(frame["categories"], plural))
     catalog = Catalog(frame)
     counts = catalog.frame["categories"].explode().drop_nulls().value_counts()
     name = pl.col("categories")
@@ -42,34 +82,30 @@ def catalog_of(frame: pl.DataFrame) -> Catalog:
     return Catalog(catalog.frame.with_columns(names))
 
 
-def availability(cells: pl.Series, place: Place) -> pl.Series:
-    """Yes and no in their usual spellings. A number is a count in stock."""
-    text = trimmed(cells).str.to_lowercase()
-    words = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
-    stocked = text.cast(pl.Float64, strict=False).fill_nan(None) > 0
-    known = text.replace_strict(words, default=None, return_dtype=pl.Boolean).fill_null(stocked)
-    if (row := first_true(known.is_null() & text.is_not_null())) is not None:
-        raise DataError(
-            f"{place(row)}: the availability {quoted(cells[row])} is none of yes, no, true, "
-            "false or a number in stock."
-        )
-    return known
-
-
 class Descriptions:
-    """Each item's most frequent title and categories, from rows that arrive in batches."""
+    """Each item's most frequent title and categories, from rows that arrive in chunks."""
 
-    def __init__(self) -> None:
+    def __init__(self, table: InputTable, columns: Roles, guessed: bool) -> None:
+        """`guessed` says that no option named the column of titles."""
+        self.untitled = False  # Whether that column turned out to describe rows, not items.
+        self._table, self._guessed = table, guessed
+        self._names = {r: table.names[columns[r]] for r in ("title", "categories") if r in columns}
         self._counts: dict[str, list[pl.DataFrame]] = defaultdict(list)
+        self._items = pl.Series(dtype=pl.String)
 
     def add(self, cells: dict[str, pl.Series]) -> None:
-        """Count the titles and categories among a batch's columns, which come by role."""
-        for role in cells.keys() & {"title", "categories"}:
+        """Count the titles and categories among a chunk's columns, which come by role."""
+        for role in self._names:
             texts = cells[role] if cells[role].dtype == pl.String else described(cells[role])
             rows = pl.DataFrame({"item": cells["item"], role: texts})
             counts = rows.group_by("item", role).len()
             counts = counts.with_columns(item=id_texts(counts["item"]), len=pl.col("len").cast(int))
             self._counts[role].append(counts)
+
+    def keep_to(self, log: Log) -> None:
+        """Describe only this log's items, as any other would be offered as a new one."""
+        if self._names:
+            self._items = log.items.series.filter(used(log.item, len(log.items))).cast(pl.String)
 
     def catalog(self, from_floats: bool) -> Catalog:
         """`from_floats` says that the file spells every id like "7.0"."""
@@ -79,7 +115,28 @@ class Descriptions:
             counts = counts.with_columns(described(counts[role]).alias(role)).drop_nulls()
             if from_floats:
                 counts = counts.with_columns(pl.col("item").str.strip_suffix(".0"))
+            counts = counts.filter(pl.col("item").is_in(self._items.implode()))
             counts = counts.group_by("item", role).sum()
             ranked = counts.sort("item", "len", role, descending=[False, True, False])
-            frames.append(ranked.unique("item", keep="first", maintain_order=True).drop("len"))
-        return catalog_of(pl.concat(frames, how="diagonal")) if frames else Catalog()
+            usual = ranked.unique("item", keep="first", maintain_order=True)
+            if role != "title" or self._are_titles(counts, usual):
+                frames.append(usual.drop("len"))
+        if not frames:
+            return Catalog()
+        return catalog_of(pl.concat(frames, how="diagonal"), self._names.get("categories", ""))
+
+    def _are_titles(self, counts: pl.DataFrame, usual: pl.DataFrame) -> bool:
+        """Whether an item's rows agree on its title. Reviews' headlines do not."""
+        name = self._names["title"]
+        if not self._guessed or key(name) not in ("title", "description"):
+            return True
+        repeats, agreeing = (int(each["len"].sum()) - len(usual) for each in (counts, usual))
+        reviews = not vocabulary.REVIEWS.isdisjoint(map(key, self._table.names))
+        if agreeing > repeats / 2 or (not reviews and repeats < 5):
+            return True
+        self.untitled = True
+        self._table.remarks.append(
+            f"{quoted(name)} seems to describe each row rather than its item, and was left unread. "
+            f"If it holds items' titles, pass {option('title', name)}."
+        )
+        return False

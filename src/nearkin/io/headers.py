@@ -11,9 +11,11 @@ import polars as pl
 from nearkin.data import limits
 from nearkin.data.report import TOTALS
 from nearkin.errors import TooLargeError
+from nearkin.io.checks import check_shape
 from nearkin.io.columns import ColumnMatcher
 from nearkin.io.options import ReadOptions
 from nearkin.io.tables import Chunk, InputTable, Marks, Place, as_text, no_rows, positions, quoted
+from nearkin.io.vocabulary import ranks
 
 HEAD_ROWS = 200  # The header is sought among this many rows.
 
@@ -37,7 +39,7 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def find_head(rows: Sequence[Row], matcher: ColumnMatcher, label: str) -> Header:
+def find_header(rows: Sequence[Row], matcher: ColumnMatcher, label: str) -> Header:
     """Find the header, if there is one, among a file's first rows."""
     filled = {at: row for at, row in enumerate(rows) if any(row)}
     if not filled:
@@ -48,6 +50,8 @@ def find_head(rows: Sequence[Row], matcher: ColumnMatcher, label: str) -> Header
         raise TooLargeError(
             f"There are {max(widths):,} columns in {label}, and the limit is {limits.COLUMNS:,}."
         )
+    if matcher.options.layout == "baskets":
+        return _header_of_baskets(filled, matcher)
     wide, stated = matcher.options.layout == "wide", matcher.options.header
     body = (at for at, row in filled.items() if not _is_title(row, width - wide))
     first = next(body, min(filled))
@@ -67,6 +71,8 @@ def find_head(rows: Sequence[Row], matcher: ColumnMatcher, label: str) -> Header
     if named:
         names = list(rows[first])
         return Header(first + 1, [""] * (wide and len(names) == width - 1) + names, True, remarks)
+    if not wide and matcher.purpose != "catalog":
+        check_shape([rows[first], *below], label)
     numbered = width > 2 and list(rows[first]) == positions(width)  # As pandas names columns.
     if stated is None and (wide or numbered or not any(map(is_number, rows[first]))):
         remarks.append(
@@ -75,6 +81,19 @@ def find_head(rows: Sequence[Row], matcher: ColumnMatcher, label: str) -> Header
         )
     used = max(at + 1 for row in [rows[first], *below] for at, cell in enumerate(row) if cell)
     return Header(first, positions(min(width, used)), False, remarks)
+
+
+def _header_of_baskets(rows: dict[int, Row], matcher: ColumnMatcher) -> Header:
+    """Rows of items have a header only if it names or numbers them, and is no basket itself."""
+    (first, row), *below = rows.items()
+    named = matcher.options.header
+    if named is None:
+        cells = [cell for cell in row if cell]
+        usual = all(matcher.roles_in([cell.rstrip("0123456789")]) for cell in cells)
+        numbered = len(cells) > 2 and cells == positions(len(cells))
+        named = (usual or numbered) and set(cells).isdisjoint(c for _, r in below for c in r)
+    names = list(row) if named else positions(max(map(len, rows.values())))
+    return Header(first + named, names, named, [])
 
 
 def _shown(row: Row) -> str:
@@ -105,6 +124,11 @@ def _heads_table(row: Row, below: Sequence[Row], matcher: ColumnMatcher) -> bool
     if any(map(is_number, row)):
         return len(row) > 2 and _has_corner(row, matcher) and _counts_up(row[1:])
     if (len(row) == 1 and matcher.roles_in(row)) or "user" in matcher.roles_in(row[:1]):
+        return True
+    if matcher.purpose == "catalog" and (
+        "item" in matcher.roles_in(row[:1])
+        or any(ranks(cell, "catalog").get("item", 3) < 3 for cell in row[:1000])
+    ):
         return True
     for at, name in enumerate(row[:1000]):
         cells = [other[at] for other in below if at < len(other) and other[at]]
@@ -145,21 +169,26 @@ def marks_of(rows: Sequence[Row], options: ReadOptions, semicolons: bool = False
 
 
 def data_rows(
-    frame: pl.DataFrame, columns: Sequence[int], place: Place, table: InputTable, totals: bool
+    frame: pl.DataFrame,
+    columns: Sequence[int],
+    place: Place,
+    table: InputTable,
+    matcher: ColumnMatcher,
+    last: bool,
 ) -> Chunk:
     """Rows of a file, less blank ones and repeats of the header.
 
-    With `totals`, a closing row that says "Total" goes too, and is counted.
+    Among the `last` rows, a closing row that says "Total" goes too, and is counted.
     """
+    totals = last and matcher.purpose == "interactions"
     dropped = _blank_or_header(frame, table)
     kept = np.delete(np.arange(len(frame)), dropped) if len(dropped) or totals else None
     if kept is not None and totals and table.named and len(kept) > 1:
         cells = [str(cell).strip() for cell in frame.row(int(kept[-1])) if cell is not None]
         if next(filter(None, cells), "").lower().rstrip(":") in _TOTALS:
             kept, table.skipped[TOTALS] = kept[:-1], 1
-    if kept is None or len(kept) == len(frame):
-        return Chunk({at: frame.to_series(at) for at in columns}, place)
-    return Chunk({at: frame.to_series(at)[kept] for at in columns}, lambda row: place(kept[row]))
+    chunk = Chunk({at: frame.to_series(at) for at in columns}, place)
+    return chunk if kept is None or len(kept) == len(frame) else chunk.take(kept)
 
 
 def _blank_or_header(frame: pl.DataFrame, table: InputTable) -> np.ndarray:

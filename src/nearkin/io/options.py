@@ -195,5 +195,5 @@ def option(name: str, value: object = None) -> str:
         return f"{name}=({', '.join(words)}) ({flag(name)} {' '.join(words)})"
     if isinstance(value, int | float):
         return f"{name}={value:.15g} ({flag(name)} {value:.15g})"
-    word = value if str(value).isalnum() else repr(value)
+    word = value if str(value).replace("_", "").isalnum() else repr(value)
     return f'{name}="{value}" ({flag(name)} {word})'

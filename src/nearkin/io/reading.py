@@ -8,19 +8,22 @@ import polars as pl
 
 from nearkin.data.catalog import Catalog
 from nearkin.data.dataset import Data, Kind
-from nearkin.data.ids import IdColumn
-from nearkin.errors import DataError, SettingError
+from nearkin.data.ids import IdColumn, Ids
+from nearkin.data.report import NO_RATING
+from nearkin.errors import DataError, QuestionError, SettingError
+from nearkin.io.catalogs import catalog_from
+from nearkin.io.checks import check_bounds
 from nearkin.io.columns import ColumnMatcher
-from nearkin.io.descriptions import availability, catalog_of, described
 from nearkin.io.formats import matrices
-from nearkin.io.interactions import check_ratings, filled_batches, read_interactions
-from nearkin.io.options import ReadOptions
-from nearkin.io.sources import opened
-from nearkin.io.tables import InputTable, Projection, listed, quoted
+from nearkin.io.interactions import read_interactions
+from nearkin.io.layouts import LongTable, long_form
+from nearkin.io.options import CATALOG, ReadOptions, option
+from nearkin.io.sources import name_of, opened
+from nearkin.io.tables import Projection, quoted
 from nearkin.io.values.ids import id_cells
 from nearkin.text import counted
 
-_TRIPLES = {"user": 0, "item": 1, "value": 2}
+_FOR_CATALOGS = ("item", "title", "categories", "available", "skip", "sheet", "member", "query")
 
 
 def read(
@@ -31,56 +34,75 @@ def read(
     scale: tuple[float, float] | None = None,
     **options: Any,
 ) -> Data:
-    """Read ratings or purchases.
+    """Read ratings, purchases or other events.
 
     Parameters
     ----------
     source
-        A path (CSV, TSV, `::`-separated, Parquet, xlsx or JSON Lines, gzipped or not), a pandas,
-        Polars or Arrow table, a SciPy sparse matrix of users × items, or tuples of
-        (user, item[, rating[, time]]).
+        A file (CSV, TSV, `::`-separated, Parquet, xlsx or JSON; plain, gzipped or in a zip), a
+        folder, glob or list of files, a pandas, Polars or Arrow table, a SciPy sparse matrix of
+        users × items, or tuples of (user, item[, rating[, time]]). With `query=`, a database's URL
+        or a dict of tables by name.
     items
-        A catalog of item, title and categories, in any of those forms.
+        A catalog of item, title, categories and attributes, in any of those forms.
     kind
         "ratings" or "events". By default, data with ratings are ratings unless all are 1.
     scale
         The lowest and the highest rating. A rating outside it is an error.
-    user, item, rating, time, quantity, basket, title, categories
+    user, item, rating, time, quantity, basket, event
         A column's name, or its position from 0, where the usual names do not find it.
         "" leaves a column unread.
-    layout
-        "wide" for a grid with a row for each user and a column for each item.
-    missing
-        What marks an empty rating, quantity or time, such as 99 or "NA".
-    date_format
-        A format such as "%d/%m/%Y", or "unix" or "excel" for numbers.
-    encoding, separator, decimal, header, sheet
-        How a file is written, where that cannot be told from the file.
+    options
+        Any other field of `nearkin.io.options.ReadOptions`, such as `layout`, `events` or
+        `date_format`. Where one is needed, the error names it.
     """
-    if isinstance(source, Data) and items is None and not (kind or scale or options):
-        return source
-    settled = ReadOptions.checked({"kind": kind, "scale": scale, **options})
-    catalog = None if items is None else _catalog(items, ReadOptions(encoding=settled.encoding))
+    data = read_rows(source, items=items, kind=kind, scale=scale, **options)
+    if len(data) or isinstance(source, Data):
+        return data
+    message = f"There are no usable rows in {data.report.source or 'the table'}. "
+    message += " ".join(data.report.notices[:2])
+    if NO_RATING in data.report.skipped:
+        advice = f"To read rows without ratings, pass {option('kind', 'events')}."
+        raise QuestionError(f"{message} {advice}", kind=["events"])
+    raise DataError(message)
+
+
+def read_rows(source: Any, *, items: Any = None, **options: Any) -> Data:
+    """`read`, but rows that leave no pair, such as returns alone, are no error."""
+    settled = ReadOptions.checked(options)
+    for_catalog = {n: v for n, v in settled.given().items() if n.startswith(CATALOG)}
+    if items is None and for_catalog:
+        if not for_catalog.keys() & {"catalog_query", "catalog_sheet", "catalog_member"}:
+            raise SettingError(
+                f"{option(next(iter(for_catalog)))} needs a catalog: items= (--items)."
+            )
+        items = source  # The same database, workbook or archive holds both.
     data = _recast(source, settled) if isinstance(source, Data) else _interactions(source, settled)
-    return data if catalog is None else _with_catalog(data, *catalog)
+    if items is None:
+        return data
+    shared = ReadOptions(encoding=settled.encoding, query_timeout=settled.query_timeout)
+    return _with_catalog(data, *_catalog(items, replace(shared, **for_catalog), data.items))
 
 
 def _interactions(source: Any, options: ReadOptions) -> Data:
+    matcher = ColumnMatcher("interactions", options)
     if matrices.is_sparse(source):
         data = matrices.canonical_data(source, options)
-        return data or read_interactions(matrices.entries_table(source), _TRIPLES, options)
-    matcher = ColumnMatcher("interactions", options)
+        return data or read_interactions(_entries(source), matcher)
     with opened(source, matcher) as table:
-        if options.layout != "wide":
-            return read_interactions(table, matcher.find(table), options)
-        data = read_interactions(matrices.long_table(table, matcher), _TRIPLES, options)
-        return replace(data, report=replace(data.report, columns={}))
+        data = read_interactions(long_form(table, matcher), matcher)
+    report = replace(data.report, source=name_of(source), header=tuple(table.header[:1000]))
+    return replace(data, report=report)
+
+
+def _entries(matrix: Any) -> LongTable:
+    return LongTable(matrices.entries_table(matrix), matrices.TRIPLES, True)
 
 
 def _recast(data: Data, options: ReadOptions) -> Data:
     """Data that are already read, as another kind or on another scale."""
-    for name, value in vars(options).items():
-        if value is not None and name not in ("kind", "scale"):
+    for name in options.given():
+        if name not in ("kind", "scale") and not name.startswith(CATALOG):
             raise SettingError(f"{name}= is for reading a file or table, but these are read data.")
     if options.kind == "ratings" and data.kind == "events":
         raise DataError("These data are events, and have no ratings.")
@@ -93,7 +115,7 @@ def _recast(data: Data, options: ReadOptions) -> Data:
         user = data.users[int(data.pairs.indptr.searchsorted(at, "right")) - 1]
         return f"User {quoted(user)}, item {quoted(data.items[data.pairs.indices[at]])}"
 
-    check_ratings(data.pairs.values, True, options, place)
+    check_bounds(data.pairs.values, True, options, place)
     return replace(data, scale=options.scale)
 
 
@@ -107,53 +129,27 @@ def _with_catalog(data: Data, catalog: Catalog, remarks: list[str]) -> Data:
             f"{quoted(data.items[0])}."
         )
     data = replace(data, report=replace(data.report, remarks=(*data.report.remarks, *remarks)))
-    if len(data.catalog):
-        catalog = data.catalog.updated(catalog)
-    return data.with_catalog(catalog)
+    return data.with_catalog(data.catalog.updated(catalog) if len(data.catalog) else catalog)
 
 
-def read_catalog(source: Any, *, known: Any = None, **options: Any) -> Catalog:
-    """Read items' titles, categories and availability, from any source or an {item: title} dict.
+def read_catalog(source: Any, *, known: Ids | None = None, **options: Any) -> Catalog:
+    """Read items' titles, categories, availability and attributes, or an {item: title} dict.
 
     `item=`, `title=`, `categories=` and `available=` choose columns, and the options for files are
-    those of `read`. Of rows with the same item, the later one wins.
+    those of `read`. Of several columns of ids, the one that holds the `known` items is taken. Of
+    rows with the same item, the later one wins.
     """
-    if "available" in options:
-        options["catalog_available"] = options.pop("available")
-    return _catalog(source, ReadOptions.checked(options))[0]
+    options = {CATALOG * (name in _FOR_CATALOGS) + name: value for name, value in options.items()}
+    return _catalog(source, ReadOptions.checked(options), known)[0]
 
 
-def _catalog(source: Any, options: ReadOptions) -> tuple[Catalog, list[str]]:
+def _catalog(source: Any, options: ReadOptions, known: Ids | None) -> tuple[Catalog, list[str]]:
     """A catalog, and remarks on how it was read."""
     if isinstance(source, Catalog):
         return source, []
-    matcher = ColumnMatcher("catalog", options)
+    matcher = ColumnMatcher("catalog", options, known)
     with opened(source, matcher) as table:
-        columns = matcher.find(table)
-        if len(columns) == 1 and len(table.names) > 1:
-            raise DataError(
-                f"Found no titles, categories or availability in {table.label}, whose columns are "
-                f"{listed(table.names)}. Name one 'title', 'categories' or 'available', or use "
-                "read_catalog(..., title=)."
-            )
-        items, parts = IdColumn(table.from_file), []
-        for cells, place in filled_batches(table, Projection(list(columns.values()))):
-            items.add(id_cells(cells[columns["item"]], place))
-            part = {
-                role: availability(cells[at], place)
-                if role == "available"
-                else described(cells[at])
-                for role, at in columns.items()
-                if role != "item"
-            }
-            parts.append(pl.DataFrame(part))
-    ids, codes = items.finish()
-    if not len(ids):
-        raise DataError(f"No row of {table.label} has an item.")
-    if "title" not in columns and len(columns) < len(table.names):
-        table.remarks.append(f"No column of {table.label} is named as titles, such as 'title'.")
-    frame = pl.DataFrame({"item": ids.take(codes), **pl.concat(parts).to_dict()})
-    return catalog_of(frame), table.remarks
+        return catalog_from(table, matcher), table.remarks
 
 
 def read_pairs(source: Any, **options: Any) -> pl.DataFrame:
@@ -164,17 +160,16 @@ def read_pairs(source: Any, **options: Any) -> pl.DataFrame:
         return pl.DataFrame(schema={"user": pl.String, "item": pl.String})
     matcher = ColumnMatcher("pairs", ReadOptions.checked(options))
     if matrices.is_sparse(source):
-        return _pairs(matrices.entries_table(source), _TRIPLES)
+        return _pairs(_entries(source))
     with opened(source, matcher) as table:
-        if matcher.options.layout == "wide":
-            return _pairs(matrices.long_table(table, matcher), _TRIPLES)
-        return _pairs(table, matcher.find(table))
+        return _pairs(long_form(table, matcher))
 
 
-def _pairs(table: InputTable, columns: dict[str, int]) -> pl.DataFrame:
+def _pairs(long: LongTable) -> pl.DataFrame:
+    table, columns, _ = long
     found = {role: IdColumn(table.from_file) for role in ("user", "item")}
     wanted = [columns[role] for role in found]
-    for cells, place in filled_batches(table, Projection(wanted, ids=wanted)):
+    for cells, place in table.filled_chunks(Projection(wanted, ids=wanted)):
         for role, column in found.items():
             column.add(id_cells(cells[columns[role]], place))
     finished = {role: column.finish() for role, column in found.items()}

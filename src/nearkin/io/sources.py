@@ -1,141 +1,246 @@
-"""Opening any source as a table. A file's format is told by its content, not by its name."""
+"""Opening any source as one table: files, folders, archives, queries and Python objects."""
 
 import io
 import os
 import re
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
-from itertools import chain
-from pathlib import Path
-from typing import Any, cast
+import zipfile
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from fnmatch import fnmatch
+from functools import partial
+from pathlib import Path, PurePath, PurePosixPath
+from typing import IO, Any, NamedTuple, cast
 
-import polars as pl
-
-from nearkin.data import limits
-from nearkin.errors import DataError, FileError, TooLargeError
+from nearkin import progress
+from nearkin.errors import FileError, QuestionError, SettingError
+from nearkin.forks import require_polars
+from nearkin.io import databases, locations
 from nearkin.io.columns import ColumnMatcher
-from nearkin.io.formats import streams
-from nearkin.io.formats.delimited import delimited_table
+from nearkin.io.formats import file_table
 from nearkin.io.formats.frames import object_table
-from nearkin.io.formats.jsonlines import json_table
-from nearkin.io.formats.workbooks import too_large, workbook_table
-from nearkin.io.options import option
-from nearkin.io.tables import BATCH_ROWS, Chunk, InputTable, Projection, no_rows
+from nearkin.io.formats.streams import ByteCount, InputFile
+from nearkin.io.formats.workbooks import is_workbook
+from nearkin.io.options import ReadOptions
+from nearkin.io.parts import check_alike, concatenated, with_constants
+from nearkin.io.tables import InputTable, NoRowsError, listed, no_rows
+from nearkin.text import without_password
 
-_PARQUET = b"PAR1"
-_WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_JSON = re.compile(rb'\s*+(?:(?:#|//|```).*\n\s*+)*+(\{\s*["}]|\[\s*[][{]|\[[^\n]*\]\s*\n\[)')
-_FOREIGN = {
-    b"BZh91AY": "a bzip2 archive",
-    b"\xfd7zXZ": "an xz archive",
-    b"\x28\xb5\x2f\xfd": "a Zstandard archive",
-    b"\x1f\x8b": "gzipped twice",
-    b"SQLite format": "an SQLite database",
-    b"ARROW1": "an Arrow file",
-    b"%PDF": "a PDF document",
-    b"<!DOCTYPE": "a web page",
-    b"<html": "a web page",
-    b"<?xml": "an XML document",
-}
+_PATH = str | os.PathLike
+
+
+class _Entry(NamedTuple):
+    """A file on disk or in an archive."""
+
+    label: str
+    name: PurePath  # Within its folder or archive.
+    open: Callable[[], IO[bytes]]
+    path: Path | None = None
+    packing: float = 1
+
+
+def name_of(source: Any) -> str:
+    """What to call a source in a report, without its folder or any password."""
+    if isinstance(source, _PATH):
+        text = os.fsdecode(source)
+        return without_password(text) if locations.is_url(text) else Path(text).name
+    return (
+        ", ".join(map(name_of, source[:3])) + "..." * (len(source) > 3)
+        if _are_paths(source)
+        else ""
+    )
+
+
+def _are_paths(source: Any) -> bool:
+    return (
+        isinstance(source, list | tuple)
+        and bool(source)
+        and all(isinstance(s, _PATH) for s in source)
+    )
 
 
 @contextmanager
 def opened(source: Any, matcher: ColumnMatcher) -> Iterator[InputTable]:
     """The source as a table, which can be read within the block."""
-    if isinstance(source, str | os.PathLike):
-        label = os.fsdecode(source)
-        file, size = _open(label)
-    elif isinstance(source, io.IOBase):
-        label, content = str(getattr(source, "name", "the file")), cast(Any, source).read()
-        content = content.encode() if isinstance(content, str) else content
-        file, size = io.BufferedReader(cast(Any, io.BytesIO(content))), len(content)
-    else:
-        yield object_table(source, matcher)
-        return
-    with file, closing(cast(Generator[bytes], streams.chunks(file, size, label))) as chunks:
-        if size and isinstance(source, str | os.PathLike) and file.peek(4).startswith(_PARQUET):
-            yield _parquet_table(Path(label).expanduser().absolute(), label)
-        else:
-            yield _file_table(chunks, matcher, label)
+    require_polars("Reading data")
+    with _opened(source, matcher) as table:
+        try:
+            yield table
+        except QuestionError as error:
+            error.columns = error.columns or table.header[:1000]
+            raise
 
 
-def _open(label: str) -> tuple[io.BufferedReader, int]:
-    try:
-        path = Path(label).expanduser()
-        return path.open("rb"), path.stat().st_size
-    except (OSError, ValueError, RuntimeError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise FileError(f"Cannot read {label[:500] or 'an empty path'}: {cause}.") from error
-
-
-def _file_table(chunks: Iterator[bytes], matcher: ColumnMatcher, label: str) -> InputTable:
-    start = next(chunks, b"")
-    chunks = chain([start], chunks)
-    if start.startswith(_PARQUET):
-        return _parquet_table(_whole(chunks, label), label)
-    if start.startswith(_WORKBOOKS):
-        return workbook_table(_whole(chunks, label), matcher, label)
-    for signature, what in _FOREIGN.items():
-        if start.startswith(signature):
-            raise DataError(
-                f"{label} is {what}. Give CSV, TSV, Parquet, xlsx or JSON Lines, plain or gzipped."
-            )
-    remarks: list[str] = []
-    blocks = streams.blocks(chunks, matcher.options.encoding, label, remarks)
-    first = next((block for block in blocks if block.text.strip()), None)
-    if first is None:
-        raise no_rows(label)
-    if first.text.count(b"\0", 0, 1024) > min(len(first.text), 1024) // 4 or _is_binary(first.text):
-        raise DataError(
-            f"{label} is not a text file, or is UTF-16 without a byte-order mark, for which pass "
-            f"{option('encoding', 'utf-16-le')}."
-        )
-    if _JSON.match(first.text):
-        table = json_table(first, blocks, label)
-    else:
-        table = delimited_table(first, blocks, matcher, label)
-    remarks += table.remarks
-    table.remarks = remarks
-    return table
-
-
-def _is_binary(text: bytes) -> bool:
-    return len(set(text[:1024]) & set(range(9))) > 3
-
-
-def _whole(chunks: Iterator[bytes], label: str) -> bytes:
-    content = io.BytesIO()
-    for chunk in chunks:
-        if content.write(chunk) and content.tell() > limits.WORKBOOK_BYTES:
-            raise too_large(label)
-    return content.getvalue()
-
-
-def _parquet_table(source: Path | bytes, label: str) -> InputTable:
-    with _as_parquet(label):
-        frame = pl.scan_parquet(source, glob=False, hive_partitioning=False)
-        names, length = frame.collect_schema().names(), frame.select(pl.len()).collect().item()
-    if length > limits.ROWS:
-        raise TooLargeError(f"{label} has {length:,} rows, and the limit is {limits.ROWS:,}.")
-
-    def batches(request: Projection) -> Iterator[Chunk]:
-        wanted = frame.select(pl.nth(sorted(set(request.columns))))
-        for start in range(0, length, 4 * BATCH_ROWS):
-
-            def place(row: int, start: int = start) -> str:
-                return f"{label}, row {start + row + 1:,}"
-
-            with _as_parquet(label):
-                part = wanted.slice(start, 4 * BATCH_ROWS).collect()
-            yield Chunk({at: part[names[at]] for at in request.columns}, place)
-
-    return InputTable(label, names, batches, from_file=True)
+def _opened(source: Any, matcher: ColumnMatcher) -> AbstractContextManager[InputTable]:
+    if (query := matcher.setting("query")) is not None:
+        return _queried(source, str(query), matcher)
+    if (
+        isinstance(source, Mapping)
+        and matcher.purpose != "catalog"
+        and _are_paths([*source.values()])
+    ):
+        raise matcher.ask("Named files are for a query. What should it select?", query=[])
+    if isinstance(source, _PATH) or _are_paths(source):
+        return _files([source] if isinstance(source, _PATH) else source, matcher)
+    return _in_memory(source, matcher)
 
 
 @contextmanager
-def _as_parquet(label: str) -> Iterator[None]:
+def _queried(source: Any, query: str, matcher: ColumnMatcher) -> Iterator[InputTable]:
+    with ExitStack() as stack:
+        if isinstance(source, _PATH) and databases.is_database(os.fsdecode(source)):
+            database = stack.enter_context(databases.connected(os.fsdecode(source)))
+        else:
+            database = stack.enter_context(databases.scratch())
+            spelling = "encoding", "separator", "decimal", "header", "sheet", "member"
+            options = ReadOptions(**{name: getattr(matcher.options, name) for name in spelling})
+            for name, each in _tables_of(source).items():
+                with opened(each, ColumnMatcher("pairs", options)) as table:
+                    databases.load(database, name, table, query)
+        yield databases.query_table(database, query, matcher.options.query_timeout)
+
+
+def _tables_of(source: Any) -> Mapping[str, Any]:
+    """A query's tables by name. A file that is given none is named by its own."""
+    if isinstance(source, Mapping):
+        return {str(name): each for name, each in source.items()}
+    paths = [source] if isinstance(source, _PATH) else source
+    tables = {Path(p).name.partition(".")[0]: p for p in paths} if _are_paths(paths) else {}
+    if not tables or len(tables) < len(paths):
+        raise SettingError(
+            'A query needs a database\'s URL, or tables by name, such as {"o": "orders.csv"}.'
+        )
+    return tables
+
+
+@contextmanager
+def _in_memory(source: Any, matcher: ColumnMatcher) -> Iterator[InputTable]:
+    if not isinstance(source, io.IOBase):
+        yield object_table(source, matcher)
+        return
+    label, content = str(getattr(source, "name", "the file")), cast(Any, source).read()
+    content = content.encode() if isinstance(content, str) else content
+    entry = _Entry(label, PurePath(), lambda: io.BufferedReader(cast(Any, io.BytesIO(content))))
+    with _table([entry], label, len(content), matcher) as table:
+        yield table
+
+
+def _files(sources: Any, matcher: ColumnMatcher) -> AbstractContextManager[InputTable]:
+    entries: dict[Path, _Entry] = {}
+    size = 0
+    for source in sources:
+        text = os.fsdecode(source)
+        if locations.is_url(text):
+            databases.check_scheme(text)
+            raise matcher.ask(f"{without_password(text)} is a database. Which rows?", query=[])
+        if not (paths := locations.matching_files(text)):
+            raise FileError(f"There are no data files in {text}.")
+        for path in paths:
+            label = text if paths == [Path(text)] else str(path)
+            try:
+                status, real = path.stat(), path.resolve()
+            except (OSError, ValueError) as error:
+                raise _unreadable(label, error) from error
+            seekable = path.absolute() if status.st_size else None
+            entries.setdefault(real, _Entry(label, path, partial(path.open, "rb"), seekable))
+            size += status.st_size
+    if len(entries) > locations.MOST_FILES:
+        raise locations.too_many_files("the list")
+    label = os.fsdecode(sources[0]) if len(sources) == 1 else name_of(sources)
+    return _table(list(entries.values()), label, size, matcher)
+
+
+def _unreadable(label: str, error: Exception) -> FileError:
+    cause = getattr(error, "strerror", None) or error
+    return FileError(f"Cannot read {without_password(label)[:500] or 'an empty path'}: {cause}.")
+
+
+@contextmanager
+def _table(
+    entries: list[_Entry], label: str, size: int, matcher: ColumnMatcher
+) -> Iterator[InputTable]:
+    with ExitStack() as stack:
+        count = ByteCount(label, stack.enter_context(progress.task(f"Reading {label}", size)))
+        if len(entries) == 1:
+            entries = _members(entries[0], stack) or entries
+        if (pattern := matcher.setting("member")) is not None:
+            entries = _chosen(entries, str(pattern), label, matcher)
+        if len(entries) == 1 and entries[0].label == label:
+            yield _entry_table(entries[0], count, matcher, stack)
+            return
+        files = [str(entry.name) for entry in entries]
+        # Files whose names differ in more than numbers may well be different tables.
+        unlike = {re.sub(r"[\da-f-]*\d[\da-f-]*", "", e.name.name): e for e in reversed(entries)}
+        if len(unlike) > 1:
+            some = _parts([*unlike.values()][:-20:-1], ByteCount(label, lambda _: None), matcher)
+            check_alike(stack.enter_context(closing(some)), files, matcher)
+        parts = stack.enter_context(closing(_parts(entries, count, matcher)))
+        yield concatenated(parts, label, files, matcher)
+
+
+def _entry_table(
+    entry: _Entry, count: ByteCount, matcher: ColumnMatcher, stack: ExitStack
+) -> InputTable:
     try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        cause = str(error).partition("\n")[0]
-        raise FileError(f"{label} is a cut-off or damaged Parquet file: {cause}") from error
+        stream = stack.enter_context(entry.open())
+    except (OSError, ValueError, RuntimeError, zipfile.BadZipFile) as error:
+        raise _unreadable(entry.label, error) from error
+    encoding = matcher.options.encoding
+    file = InputFile(entry.label, stream, count, encoding, [], entry.path, entry.packing)
+    return file_table(file, matcher)
+
+
+def _parts(
+    entries: list[_Entry], count: ByteCount, matcher: ColumnMatcher
+) -> Generator[InputTable]:
+    """Each file's table, which stays open until the next is taken. Empty files are passed over."""
+    for entry in entries:
+        with ExitStack() as archive:
+            for member in _members(entry, archive) or [entry]:
+                with ExitStack() as stack:
+                    try:
+                        table = _entry_table(member, count, matcher, stack)
+                    except NoRowsError:
+                        continue
+                    yield with_constants(table, locations.partitions(member.name.parts[:-1]))
+
+
+def _members(entry: _Entry, stack: ExitStack) -> list[_Entry]:
+    """The data files in a zip archive. Any other file has none."""
+    if entry.path is None and entry.name.name:  # A pipe, or a file that is in an archive itself.
+        return []
+    archive = None
+    with suppress(OSError, ValueError, zipfile.BadZipFile, NotImplementedError):
+        stream = stack.enter_context(entry.open())
+        archive = zipfile.ZipFile(stream) if stream.read(2) == b"PK" else None
+    if archive is None or is_workbook(archive):
+        return []
+    if len(archive.infolist()) > locations.MOST_FILES:
+        raise locations.too_many_files(entry.label)
+    members = [
+        _Entry(
+            f"{entry.label}/{member.filename}",
+            PurePosixPath(member.filename),
+            partial(archive.open, member),
+            packing=min(member.compress_size / max(member.file_size, 1), 1),
+        )
+        for member in archive.infolist()
+        if not member.is_dir() and locations.is_data(PurePosixPath(member.filename))
+    ]
+    if not members:
+        raise no_rows(entry.label)
+    return sorted(members, key=lambda member: locations.natural_order(member.name))
+
+
+def _chosen(
+    entries: list[_Entry], pattern: str, label: str, matcher: ColumnMatcher
+) -> list[_Entry]:
+    names = [str(entry.name) for entry in entries]
+    kept = [
+        entry
+        for entry, name in zip(entries, names, strict=True)
+        if name == pattern or fnmatch(f"/{name}", f"*/{pattern}")
+    ]
+    if not kept:
+        question = f"No file of {label} is named {pattern!r}. It has {listed(names)}."
+        raise matcher.ask(question, member=names[:100])
+    return kept

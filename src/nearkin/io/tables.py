@@ -4,14 +4,20 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
-from nearkin.errors import DataError
+from nearkin import memory
+from nearkin.data import limits
+from nearkin.errors import DataError, TooLargeError
 from nearkin.io.options import option
 
-BATCH_ROWS = 1 << 20
+CHUNK_ROWS = 1 << 20
+SAMPLE_ROWS = 10_000
+WIDE_HINT = f"For a grid of users × items, pass {option('layout', 'wide')}."
+_BYTES_TO_MERGE = 16  # For each row, beyond what holding it takes.
 
-Place = Callable[[int], str]  # From a row of a batch to, say, "orders.csv, line 7".
+Place = Callable[[int], str]  # From a row of a chunk to, say, "orders.csv, line 7".
 
 
 class Chunk(NamedTuple):
@@ -19,6 +25,16 @@ class Chunk(NamedTuple):
 
     columns: dict[int, pl.Series]  # By position in the table.
     place: Place
+
+    @property
+    def height(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def take(self, rows: np.ndarray) -> "Chunk":
+        """These rows, which still know where they stood."""
+        place = self.place
+        columns = {at: cells.gather(rows) for at, cells in self.columns.items()}
+        return Chunk(columns, lambda row: place(int(rows[row])))
 
 
 class Projection(NamedTuple):
@@ -38,16 +54,59 @@ class Marks(NamedTuple):
 
 @dataclass
 class InputTable:
-    """Columns whose rows can be read once, in batches."""
+    """Columns whose rows can be read once, in chunks."""
 
     label: str  # A path, or "the table".
     names: list[str]  # Positions from "0", where there is no header.
-    batches: Callable[[Projection], Iterator[Chunk]]
+    chunks: Callable[[Projection], Iterator[Chunk]]
+    sample: Callable[[int], pl.Series]  # A column's first rows, which `chunks` still gives.
     named: bool = True
     from_file: bool = False
     marks: Marks = field(default_factory=Marks)
+    record: int | None = None  # A last, added column that numbers the rows that held lists.
     remarks: list[str] = field(default_factory=list)  # These two may grow as rows are read.
     skipped: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def header(self) -> list[str]:
+        """The names of the input's own columns."""
+        return self.names[: self.record]
+
+    def texts(self, at: int) -> pl.Series:
+        """A column's sample as trimmed text, with null for blank cells."""
+        return trimmed(self.sample(at))
+
+    def filled_share(self, at: int) -> float:
+        """The share of a column's sample that is not blank."""
+        texts = self.texts(at)
+        return 1 - texts.null_count() / max(len(texts), 1)
+
+    def filled_chunks(self, projection: Projection) -> Iterator[Chunk]:
+        """The chunks that have rows, within the limits. There is at least one."""
+        rows = 0
+        for chunk in self.chunks(projection):
+            if chunk.height:
+                rows += chunk.height
+                self.admit(rows)
+                yield chunk
+        if not rows:
+            raise no_rows(self.label)
+
+    def admit(self, rows: int) -> None:
+        """Refuse this many rows if they are past the limit, or would not fit in memory."""
+        if rows > limits.ROWS:
+            raise TooLargeError(
+                f"There are more rows in {self.label} than the limit of {limits.ROWS:,}."
+            )
+        memory.require(rows * _BYTES_TO_MERGE, f"Reading {self.label}", "Give fewer rows.")
+
+
+class NoRowsError(DataError):
+    """An input is empty."""
+
+
+def no_rows(label: str) -> NoRowsError:
+    return NoRowsError(f"There are no rows in {label}: it is empty.")
 
 
 def positions(count: int) -> list[str]:
@@ -55,11 +114,9 @@ def positions(count: int) -> list[str]:
     return [str(at) for at in range(count)]
 
 
-def no_rows(label: str) -> DataError:
-    return DataError(f"There are no rows in {label}: it is empty.")
-
-
-WIDE_HINT = f"For a grid of users × items, pass {option('layout', 'wide')}."
+def share(marked: pl.Series) -> float:
+    """The share of true values among those that are not null."""
+    return float(marked.sum()) / max(marked.count(), 1)
 
 
 def quoted(value: object) -> str:

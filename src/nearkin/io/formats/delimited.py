@@ -4,25 +4,29 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from nearkin.data import limits
-from nearkin.errors import DataError, TooLargeError
-from nearkin.io.columns import ColumnMatcher
+from nearkin.errors import QuestionError, TooLargeError
+from nearkin.io import tables
+from nearkin.io.checks import headings
+from nearkin.io.columns import BASKETS_HINT, ColumnMatcher
+from nearkin.io.export import restored
 from nearkin.io.formats import quotes
-from nearkin.io.formats.streams import Block, count_lines
-from nearkin.io.headers import HEAD_ROWS, Row, data_rows, find_head, marks_of
+from nearkin.io.formats.streams import Block, InputFile, count_lines
+from nearkin.io.headers import HEAD_ROWS, Row, data_rows, find_header, marks_of
 from nearkin.io.options import option
-from nearkin.io.tables import Chunk, InputTable, Projection, positions
+from nearkin.io.tables import Chunk, InputTable, Projection, as_text, no_rows, positions
 
 _COLONS = "\x1f"  # Stands in for "::", as parsers take a separator of one character.
 _SEPARATORS = ",;\t|" + _COLONS
 _SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 40
+_BASKET_COLUMNS = 8
 _CACHED_BYTES = 1 << 16
 _EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t]*\n')
 _PLAIN_NUMBER = re.compile(r"(-?[0-9]+(\.[0-9]+)?)?")
@@ -31,45 +35,85 @@ _PLAIN_ID = re.compile(r"(0|[1-9][0-9]{0,17})?")
 Types = dict[int, type[pl.DataType]]
 
 
-def delimited_table(
-    first: Block, rest: Iterator[Block], matcher: ColumnMatcher, label: str
-) -> InputTable:
-    """The table in a text file."""
-    separator = matcher.options.separator
+def recognizes(file: InputFile) -> bool:
+    """Any file that no other format has."""
+    return True
+
+
+def table(file: InputFile, matcher: ColumnMatcher) -> InputTable:
+    label = file.label
+    parser, blocks = _parser(file, matcher)
+    first = next(blocks)
+    rows, ends = parser.first_rows(first.text)
+    header = find_header(rows, matcher, label)
+    baskets, names = matcher.options.layout == "baskets", header.names
+    if baskets:  # A last column takes all further cells.
+        names = [*names, ""] if header.named else positions(_BASKET_COLUMNS)
+    start, width, top = ends[header.start], len(names), rows[header.start :]
+    first = Block(first.text[start:], first.line + count_lines(first.text[:start]), first.last)
+
+    def parse(block: Block, types: Types) -> pl.DataFrame:
+        frame = parser.ragged(block, width) if baskets else parser.parse(block, width, types)
+        if not (header.named or baskets or matcher.purpose == "catalog"):
+            parser.refuse_lone_cells(block, frame)
+        if b"'" in block.text:
+            frame = frame.with_columns(restored(c) for c in frame if c.dtype == pl.String)
+        return frame
+
+    def chunks(projection: Projection) -> Iterator[Chunk]:
+        types = _types(projection, top, found)
+
+        def chunk(block: Block) -> Chunk:
+            frame, place = parse(block, types), partial(parser.place, block)
+            return data_rows(frame, projection.columns, place, found, matcher, block.last)
+
+        return _one_ahead(chunk, chain([first], blocks))
+
+    @cache
+    def sample() -> dict[int, pl.Series]:
+        block = first._replace(text=parser.first_lines(first.text, tables.SAMPLE_ROWS))
+        return data_rows(parse(block, {}), range(width), str, found, matcher, False).columns
+
+    marks = marks_of(top, matcher.options, parser.separator == b";")
+    found = InputTable(
+        label,
+        names,
+        chunks,
+        lambda at: sample()[at],
+        header.named,
+        True,
+        marks,
+        remarks=file.remarks,
+    )
+    found.remarks += header.remarks
+    return found
+
+
+def _parser(file: InputFile, matcher: ColumnMatcher) -> tuple["_Parser", Iterator[Block]]:
+    """A parser for the file's dialect, and blocks that it can parse."""
+    blocks, separator = file.blocks(), matcher.options.separator
+    first = next((block for block in blocks if block.text.strip()), None)
+    if first is None:
+        raise no_rows(file.label)
+    start = first.text[:1024]
+    if start.count(0) > len(start) // 4 or len(set(start) & set(range(9))) > 3:
+        raise QuestionError(
+            f"{file.label} is not a text file, or is UTF-16 without a byte-order mark, for which "
+            f"pass {option('encoding', 'utf-16-le')}.",
+            encoding=["utf-16-le"],
+        )
     if hint := _EXCEL_HINT.match(first.text):
         separator = separator or hint[1].decode()
         first = first._replace(text=b"\n" + first.text[hint.end() :])
-    separator = separator or _separator(first.text, matcher, label)
-    blocks: Iterator[Block] = chain([first], rest)
+    separator = separator or _separator(first.text, matcher)
+    blocks = chain([first], blocks)
     if separator == "::":
-        parser = _Parser(_COLONS.encode(), False, label)
-        blocks = (b._replace(text=b.text.replace(b"::", parser.separator)) for b in blocks)
-    else:
-        parser = _Parser(separator.encode(), True, label)
-        if separator == " ":
-            blocks = (b._replace(text=_single_spaced(b.text)) for b in blocks)
-        blocks = quotes.regular(blocks, parser.separator, label)
-
-    first = next(blocks)
-    rows, ends = parser.first_rows(first.text)
-    head = find_head(rows, matcher, label)
-    start = ends[head.start]
-    first = Block(first.text[start:], first.line + count_lines(first.text[:start]), first.last)
-    sample = rows[head.start :]
-
-    def batches(request: Projection) -> Iterator[Chunk]:
-        types = _types(request, sample, table)
-
-        def batch(block: Block) -> Chunk:
-            frame = parser.parse(block, len(head.names), types)
-            totals = block.last and matcher.purpose == "interactions"
-            return data_rows(frame, request.columns, partial(parser.place, block), table, totals)
-
-        return _one_ahead(batch, chain([first], blocks))
-
-    marks = marks_of(sample, matcher.options, separator == ";")
-    table = InputTable(label, head.names, batches, head.named, True, marks, head.remarks)
-    return table
+        parser = _Parser(_COLONS.encode(), False, file.label)
+        return parser, (b._replace(text=b.text.replace(b"::", parser.separator)) for b in blocks)
+    if separator == " ":
+        blocks = (block._replace(text=_single_spaced(block.text)) for block in blocks)
+    parser = _Parser(separator.encode(), True, file.label)
+    return parser, quotes.regular(blocks, parser.separator, file.label)
 
 
 def _one_ahead(parse: Callable[[Block], Chunk], blocks: Iterator[Block]) -> Iterator[Chunk]:
@@ -82,42 +126,22 @@ def _one_ahead(parse: Callable[[Block], Chunk], blocks: Iterator[Block]) -> Iter
         yield pending.result()
 
 
-def _separator(text: bytes, matcher: ColumnMatcher, label: str) -> str:
-    """The separator, from among those in the header, or else on nearly every line."""
-    sample = text[: text.find(b"\n", _SAMPLE_BYTES) + 1 or None].decode().replace("::", _COLONS)
-    lines = [line[:2000] for line in sample.split("\n") if line.strip()][:HEAD_ROWS]
-    cells = partial(re.split, f"[{_SEPARATORS}]")
-    start = next((at for at, line in enumerate(lines) if _is_header(cells(line), matcher)), None)
-    if start is not None:
-        lines = lines[start : start + _SAMPLE_LINES]
-        offered = [mark for mark in _SEPARATORS if mark in lines[0]]
-    else:
-        lines = lines[-_SAMPLE_LINES:]
-        counts = {mark: sum(mark in line for line in lines) for mark in _SEPARATORS}
-        common = max(0.9 * max(counts.values()), len(lines) / 2)
-        offered = [mark for mark, count in counts.items() if count >= common]
-        if (
-            matcher.purpose == "catalog"
-        ):  # Titles and categories hold marks of their own; ids do not.
-            firsts = {found[0] for line in lines if (found := re.search(f"[{_SEPARATORS}]", line))}
-            offered = [mark for mark in offered if mark in firsts] or offered
-    if not offered or not lines:
-        spaced = sum(" " in line.strip() for line in lines) > len(lines) / 2
-        return " " if spaced else ","
-    if len(offered) > 1:
+def _separator(text: bytes, matcher: ColumnMatcher) -> str:
+    """What parts the cells of the header, or of the lines that are surest to be data."""
+    start = text[: text.find(b"\n", _SAMPLE_BYTES) + 1 or None].decode().replace("::", _COLONS)
+    lines = [line[:2000].strip() for line in start.split("\n") if line.strip()][:HEAD_ROWS]
+    header = next((line for line in lines if _is_header(line, matcher)), None)
+    sample = (header or "\n".join(lines[-_SAMPLE_LINES:])).replace("\0", "")
+    marks = [mark for mark in _SEPARATORS if mark in sample] or [" " if " " in sample else ","]
+    if len(marks) > 1:
         from clevercsv import Detector
 
-        dialect = Detector().detect("\n".join(lines).replace("\0", ""), delimiters=offered)
-        if dialect is None or not dialect.delimiter:
-            raise DataError(
-                f"Cannot tell what parts the cells of {label}. Pass {option('separator')}."
-            )
-        offered = [dialect.delimiter]
-    return offered[0].replace(_COLONS, "::")
+        marks = [getattr(Detector().detect(sample, delimiters=marks), "delimiter", "") or marks[0]]
+    return marks[0].replace(_COLONS, "::")
 
 
-def _is_header(cells: Row, matcher: ColumnMatcher) -> bool:
-    roles = matcher.roles_in(cells) if len(cells) > 1 else set()
+def _is_header(line: str, matcher: ColumnMatcher) -> bool:
+    roles = matcher.roles_in(re.split(f'[{_SEPARATORS}]|" +"', line))
     return len(roles) > 1 and not roles.isdisjoint({"user", "item"})
 
 
@@ -127,14 +151,14 @@ def _single_spaced(text: bytes) -> bytes:
     return text
 
 
-def _types(request: Projection, sample: Sequence[Row], table: InputTable) -> Types:
+def _types(projection: Projection, sample: Sequence[Row], table: InputTable) -> Types:
     """The columns that promise to parse as numbers, by the first rows."""
 
     def fits(at: int, form: re.Pattern[str]) -> bool:
         return all(form.fullmatch(row[at]) for row in sample if at < len(row))
 
-    numbers = () if "." in table.marks.thousands else request.numbers
-    types: Types = {at: pl.Int64 for at in request.ids if fits(at, _PLAIN_ID)}
+    numbers = () if "." in table.marks.thousands else projection.numbers
+    types: Types = {at: pl.Int64 for at in projection.ids if fits(at, _PLAIN_ID)}
     return types | {at: pl.Float64 for at in numbers if fits(at, _PLAIN_NUMBER)}
 
 
@@ -178,6 +202,41 @@ class _Parser:
         self._refuse_long_rows(block, width)
         return self._frame(block.text, width, {}, truncate=True)
 
+    def first_lines(self, text: bytes, count: int) -> bytes:
+        """Up to this many whole rows."""
+        ends = self._positions(text[: 64 * count], b"\n")[:count]
+        return text[: ends[-1] + 1] if len(ends) > 5 else text
+
+    def ragged(self, block: Block, width: int) -> pl.DataFrame:
+        """Rows of any length, in which the last column is a list of all further cells."""
+        codes = np.frombuffer(block.text, np.uint8).copy()
+        codes[self._positions(block.text, self.separator)] = ord(_COLONS)
+        codes[self._positions(block.text, b"\n")] = 0
+        lines = pl.Series(codes.tobytes().decode().split("\0")[:-1], dtype=pl.String)
+        cell = (
+            pl.element()
+            .str.strip_chars()
+            .str.replace(r'(?s)^"(.*)"$', "$1")
+            .str.replace_all('""', '"')
+        )
+        cells = lines.str.split(_COLONS).list.eval(cell).alias("cells").to_frame()
+        columns = [pl.first().list.get(at, null_on_oob=True) for at in range(width - 1)]
+        columns.append(pl.first().list.slice(width - 1).list.filter(pl.element() != ""))
+        return cells.select(column.alias(str(at)) for at, column in enumerate(columns))
+
+    def refuse_lone_cells(self, block: Block, frame: pl.DataFrame) -> None:
+        """Without a header, a line of one cell is likely to head the rows below it."""
+        if frame.width < 2 or not frame.to_series(1).has_nulls():
+            return
+        ends = self._positions(block.text, b"\n")
+        separators = np.diff(
+            self._positions(block.text, self.separator).searchsorted(ends), prepend=0
+        )
+        texts = as_text(frame.to_series()).str.contains(r"^\s*[^\s#`]").fill_null(False)
+        rows = np.flatnonzero((separators == 0) & texts.to_numpy())
+        if len(rows) and not (block.last and rows[0] == len(frame) - 1):
+            raise headings(f"{self.place(block, int(rows[0]))} has one cell")
+
     def _frame(self, text: bytes, width: int, types: Types, truncate: bool = False) -> pl.DataFrame:
         # Polars takes the width from the first line, so it may need one of the right width.
         names, line = positions(width), text[: text.find(b"\n")]
@@ -217,10 +276,12 @@ class _Parser:
             if extra.strip(b'" ' + self.separator):
                 shown = self.separator.decode().replace(_COLONS, "::")
                 cells = before[row + 1] - before[row] + 1
-                raise DataError(
+                raise QuestionError(
                     f"{self.place(block, int(row))} has {cells} cells, but the table has {width}. "
                     f"Put quotes around a cell that holds {shown!r}, or if that is not what parts "
-                    f"the cells, pass {option('separator')}."
+                    f"the cells, pass {option('separator')}. {BASKETS_HINT}",
+                    separator=[],
+                    layout=["baskets"],
                 )
 
     def place(self, block: Block, row: int) -> str:
