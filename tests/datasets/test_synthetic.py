@@ -52,4 +52,4 @@ def test_impossible_requests_are_refused(wrong):
 
 def test_every_demo_film_has_its_own_title():
     data = nk.demo_data()
-    assert data.catalog.titles(data.items).drop_nulls().n_unique() == data.n_items == 160
+    assert data.catalog.frame["title"].drop_nulls().n_unique() == data.n_items == 160

@@ -261,4 +261,4 @@ def test_public_files_need_no_options(public_data, name, kind, scale, counts):
     if "tweetings" in name:
         catalog = read_catalog(public_data / "movietweetings/movies.dat")
         assert "0104257" in data.items
-        assert not catalog.titles(data.items).has_nulls()
+        assert all(map(catalog.title, data.items))

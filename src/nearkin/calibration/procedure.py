@@ -17,7 +17,7 @@ def calibrated(
     """The mix, with whatever `given` holds None for chosen on held-back data."""
     days = float(corpus.clock.ages[0]) * 0.08 or None
     usual = {
-        "weights": {name: 1 / len(candidates) for name in candidates},
+        "weights": {name: float(name != "alike") for name in candidates},
         "prior": 0.1 if days else 0.001,
         "half_life": days,
         "trend": 0.0,

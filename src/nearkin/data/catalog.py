@@ -1,24 +1,24 @@
 """What is known about items: titles, categories, availability and attributes."""
 
 import re
+import threading
 from collections.abc import Callable, Iterable
-from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from nearkin.data import limits
-from nearkin.data.ids import Codes, Ids, id_spelling, id_texts
+from nearkin.data.features import Features, describing
+from nearkin.data.ids import id_spelling, id_texts
 from nearkin.data.search import TitleIndex
 from nearkin.errors import DataError, TooLargeError
 from nearkin.forks import require_polars
+from nearkin.lazy import lazy
 
 AttributeKind = Literal["number", "date", "text"]
-Mask = NDArray[np.bool_]
 Derived = TypeVar("Derived")
-_REMEMBERED = 64
 
 SCHEMA = pl.Schema(
     {
@@ -44,6 +44,26 @@ def is_stock(name: str) -> bool:
     return _STOCK.fullmatch(re.sub(r"[\W_]", "", name.lower())) is not None
 
 
+class _Once(Generic[Derived]):
+    """A value that is built once, by the first to ask of all the catalogs that share it."""
+
+    def __init__(self) -> None:
+        self._value: Derived | None = None
+        self.earlier: Derived | None = None  # What it may be built from.
+        self._lock = threading.Lock()
+
+    @property
+    def latest(self) -> Derived | None:
+        return self._value or self.earlier
+
+    def get(self, build: Callable[[Derived | None], Derived]) -> Derived:
+        if self._value is None:
+            with self._lock:
+                if self._value is None:
+                    self._value, self.earlier = build(self.earlier), None
+        return self._value
+
+
 class Catalog:
     """One row for each described item, which need not have any interaction. It never changes.
 
@@ -55,7 +75,7 @@ class Catalog:
         """`frame` has an `item` column. Of two rows for one item, the later one's cells win."""
         blank = pl.DataFrame(schema=SCHEMA)
         self.columns = blank.to_dict()  # An update shares those that it leaves alone.
-        self._derived: dict[tuple[str, int], tuple[Ids, Any]] = {}
+        self._index, self._features = _Once[TitleIndex](), _Once[Features]()
         if frame is not None:
             whole = pl.concat([blank, _tidied(frame)], how="diagonal").rechunk()
             self.columns = {column.name: _completed(column) for column in whole}
@@ -76,24 +96,29 @@ class Catalog:
     def __reduce__(self) -> tuple[Any, ...]:
         return Catalog.of_columns, (self.columns,)
 
-    @cached_property
+    @lazy
     def frame(self) -> pl.DataFrame:
         return pl.DataFrame(self.columns)
 
-    @cached_property
+    @lazy
     def attributes(self) -> dict[str, AttributeKind]:
         """Each attribute's name and kind."""
         return {n: _KINDS[column.dtype] for n, column in self.columns.items() if n not in SCHEMA}
 
-    @cached_property
+    @lazy
     def categories(self) -> list[str]:
         """All category names, sorted."""
         return self.columns["categories"].explode().drop_nulls().unique().sort().to_list()
 
-    @cached_property
+    @property
     def index(self) -> TitleIndex:
         """For searching the titles."""
-        return TitleIndex(self.columns["title"])
+        return self._index.get(lambda _: TitleIndex(self.columns["title"]))
+
+    @property
+    def features(self) -> Features:
+        """For comparing items. Like the index, they outlast a change of stock or price."""
+        return self._features.get(lambda earlier: Features(self.columns, earlier))
 
     def updated(self, changes: "pl.DataFrame | Catalog") -> "Catalog":
         """A catalog with these rows changed, or added at the end; this one if nothing differs.
@@ -126,8 +151,13 @@ class Catalog:
         if "_rows" in self.__dict__:
             places = dict(zip(added, range(len(self), len(catalog)), strict=True))
             catalog._rows = self._rows | places if places else self._rows
-        if "index" in self.__dict__ and columns["title"] is self.columns["title"]:
-            catalog.index = self.index
+        changed = {n: column for n, column in columns.items() if column is not self.columns.get(n)}
+        if "title" not in changed:
+            catalog._index = self._index
+        if changed.keys() & {"title", "categories"} or describing(changed):
+            catalog._features.earlier = self._features.latest
+        else:
+            catalog._features = self._features
         return catalog
 
     def _places(self, items: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -138,7 +168,7 @@ class Catalog:
         rows = np.concatenate([found.to_numpy(), np.arange(len(added)) + len(self)])
         return items.replace_strict(pl.concat([known, added]), pl.Series(rows)), added
 
-    @cached_property
+    @lazy
     def _rows(self) -> dict[str, int]:
         return dict(zip(self.columns["item"].to_list(), range(len(self)), strict=True))
 
@@ -159,71 +189,9 @@ class Catalog:
         cells = self.frame.row(row, named=True)
         return {name: cell for name, cell in cells.items() if name in SCHEMA or cell is not None}
 
-    def search(self, text: str, n: int = 10) -> pl.DataFrame:
-        """The rows whose id is `text` or whose title has all its words, the closest first."""
-        wanted = _folded(pl.Series([text], dtype=pl.String))[0]
-        title, is_id = pl.col("folded"), pl.col("item") == text.strip()
-        words = [title.str.contains(word, literal=True) for word in set(wanted.split()[:32])]
-        found = self._searchable.filter(is_id | pl.all_horizontal(True, *words))
-        if words:
-            whole = title.str.contains(wanted, literal=True)
-            closeness = [~is_id, title != wanted, ~title.str.starts_with(wanted), ~whole]
-            found = found.sort(*closeness, title.str.len_chars(), "folded", "item")
-        return found.head(n).drop("folded")
-
-    @cached_property
-    def _searchable(self) -> pl.DataFrame:
-        return self.frame.with_columns(folded=_folded(self.frame["title"]).fill_null(""))
-
-    def titles(self, items: Ids) -> pl.Series:
-        """The title of each of `items`, by code; null where there is none."""
-
-        def derive() -> pl.Series:
-            rows = np.full(len(items) + 1, -1)
-            rows[self._codes(items)] = np.arange(len(self))
-            return self.frame["title"].gather(pl.Series(rows[:-1]).replace(-1, None))
-
-        return self._remembered("titles", items, derive)
-
-    def in_category(self, items: Ids, name: str) -> Mask:
-        """Which of `items` are in the category, whatever the case of its name."""
-        wanted = name.strip().lower()
-
-        def derive() -> Mask:
-            names = self.frame["categories"].list.eval(pl.element().str.to_lowercase())
-            return self._marked(items, names.list.contains(wanted))
-
-        return self._remembered(f"in {wanted}", items, derive).copy()
-
-    def available(self, items: Ids) -> Mask:
-        """Which of `items` may be listed. Those that the catalog lacks may."""
-        return ~self._remembered(
-            "out", items, lambda: self._marked(items, ~self.frame["available"].fill_null(True))
-        )
-
-    def _codes(self, items: Ids) -> Codes:
-        return self._remembered("codes", items, lambda: items.codes(self.frame["item"]))
-
-    def _marked(self, items: Ids, rows: pl.Series) -> Mask:
-        mask = np.zeros(len(items) + 1, np.bool_)  # The spare cell takes unknown items.
-        mask[self._codes(items)[rows.to_numpy()]] = True
-        return mask[:-1]
-
-    def _remembered(self, what: str, items: Ids, derive: Callable[[], Derived]) -> Derived:
-        key = what, id(items)
-        entry = self._derived.get(key)
-        if entry is None:
-            if len(self._derived) >= _REMEMBERED:
-                self._derived = {}
-            entry = self._derived[key] = items, derive()  # Holding `items` keeps its id in use.
-        result: Derived = entry[1]
-        return result
-
-
-def _folded(texts: pl.Series) -> pl.Series:
-    """Texts without case, accents or outer spaces."""
-    plain = texts.str.normalize("NFKD").str.replace_all(r"[\u0300-\u036f]", "")
-    return plain.str.to_lowercase().str.strip_chars()
+    def describes_as(self, other: "Catalog") -> bool:
+        """Whether one was updated from the other, in nothing that `features` depend on."""
+        return self._features is other._features
 
 
 def as_floats(column: pl.Series) -> NDArray[np.float64]:

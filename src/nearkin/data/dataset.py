@@ -1,7 +1,6 @@
 """Interactions, ready to fit on."""
 
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from nearkin.errors import DataError
 from nearkin.kernels import threads
 from nearkin.kernels.pairs import merged
 from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse, fixed, offsets
+from nearkin.lazy import lazy
 from nearkin.text import counted, html_table
 
 if TYPE_CHECKING:
@@ -180,7 +180,7 @@ class Data:
     def n_items(self) -> int:
         return len(self.items)
 
-    @cached_property
+    @lazy
     def log(self) -> Log:
         """The rows that these data came from, in input order."""
         if isinstance(self._origin, Log):
@@ -191,7 +191,7 @@ class Data:
         pair_of_row[self._origin] = np.arange(len(self), dtype=np.int32)
         return self._pair_rows().select(pair_of_row)
 
-    @cached_property
+    @lazy
     def goal_log(self) -> Log:
         """The log's rows of the goal, guests' too, with returns and refunds as negative values."""
         return of_type(self.log, self.goal)

@@ -4,7 +4,6 @@ import builtins
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from nearkin.data import limits
 from nearkin.errors import DataError, TooLargeError
 from nearkin.forks import polars_is_lost, require_polars
+from nearkin.lazy import lazy
 
 Id = str | int
 Codes = NDArray[np.int32]
@@ -218,7 +218,7 @@ class Ids:
         at = self.keys.searchsorted(numbers).clip(max=len(self) - 1)
         return np.where(self.keys[at] == numbers, at, -1).astype(np.int32)
 
-    @cached_property
+    @lazy
     def series(self) -> pl.Series:
         """All ids, by code."""
         keys = pl.Series(self.keys)
@@ -238,7 +238,7 @@ class Ids:
             return pl.Series(self.keys).gather(positions).cast(pl.String)
         return self.series.gather(positions)
 
-    @cached_property
+    @lazy
     def _objects(self) -> builtins.list[Id]:
         return self.series.to_list()
 

@@ -4,7 +4,6 @@ import builtins
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,6 +16,7 @@ from nearkin.data.search import FULL_NAME, ID, NAME, WORDS, Matches, TitleIndex
 from nearkin.errors import unknown
 from nearkin.forks import require_polars
 from nearkin.kernels.sparse import Mask
+from nearkin.lazy import lazy
 
 Derived = TypeVar("Derived")
 
@@ -36,7 +36,7 @@ class Attribute:
         """The code of a label, whatever its case, or -1 if no item has it."""
         return self._codes.get(text.strip().lower(), -1)
 
-    @cached_property
+    @lazy
     def _codes(self) -> dict[str, int]:
         return {label.lower(): code for code, label in enumerate(self.labels)}
 
@@ -253,7 +253,7 @@ class Items:
             found.append((ID, np.array([code], np.int32)))
         return sorted(found, key=lambda match: match[0])
 
-    @cached_property
+    @lazy
     def _untitled(self) -> tuple[Codes, TitleIndex]:
         codes = self.titles.is_null().arg_true().cast(pl.Int32).to_numpy()
         return codes, TitleIndex(self.take(codes).cast(pl.String))

@@ -20,7 +20,7 @@ FULL_NAME, NAME, ID, CLOSE, WORDS, WORD_STARTS, PART = range(7)
 _ARTICLE = "(?:the|an?|l[ea]s?|el|il|der|die|das)"
 # The "(2008)" of "Dark Knight, The (2008)", and then its ", The".
 _EXTRAS = re.compile(rf"(?im)(?<=\S)(?:, {_ARTICLE})?(?: *\([^()\n]*\))+ *$|, {_ARTICLE} *$")
-_LEADING = re.compile(rf"(?m)^ *{_ARTICLE} (?=\S)")
+_LEADING = re.compile(rf"(?m)^ *{_ARTICLE} +(?=\S)")
 _LAST = chr(0x10FFFF)
 _MOST_WORDS = 16
 _MOST_PARTS = 1000

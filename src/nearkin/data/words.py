@@ -6,7 +6,7 @@ import unicodedata
 import polars as pl
 
 _MARKS = re.compile(r"[\u0300-\u036f'’`]")  # Accents and apostrophes.
-_GAPS = re.compile(r"[\0-\t\v-/:-@\[-`{-\xbf\u2000-\u2bff\u3000-\u3003\u3008-\u3011\u30fb]+")
+_GAPS = re.compile(r"[\0-\t\v-\x1f!-/:-@\[-`{-\xbf\u2000-\u2bff\u3000-\u3003\u3008-\u3011\u30fb]+")
 _IDEOGRAPHS = re.compile(r"([\u3400-\u9fff])")  # These are written without spaces.
 
 

@@ -11,6 +11,7 @@ from nearkin.text import html_table
 
 SOURCES = ("neighbors", "fallback", "popular", "unknown_user", "unknown_item", "history", "baskets")
 NEIGHBORS, FALLBACK, POPULAR, UNKNOWN_USER, UNKNOWN_ITEM, HISTORY, BASKETS = range(len(SOURCES))
+SOURCES += ("alike",)
 
 # A column of ids takes its type from them, unless it is empty.
 _TYPES = pl.Schema(

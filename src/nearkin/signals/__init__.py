@@ -1,7 +1,8 @@
 """The signals whose weighted sum is a list's score."""
 
+from nearkin.signals.alike import Alike
 from nearkin.signals.base import Signal
 from nearkin.signals.votes import UserVotes
 
 # Those that the default model tries, beside popularity.
-BUILT_IN: tuple[type[Signal], ...] = (UserVotes,)
+BUILT_IN: tuple[type[Signal], ...] = (UserVotes, Alike)
