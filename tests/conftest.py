@@ -39,3 +39,11 @@ def postgres():
 def postgres_url(postgres):
     """The URL of an empty database, with a password in it."""
     return postgres.new_database()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def location(request, tmp_path):
+    """Room for a store, in each kind of database."""
+    if request.param == "sqlite":
+        return str(tmp_path / "shop #1?.db")
+    return request.getfixturevalue("postgres_url")

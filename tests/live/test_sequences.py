@@ -36,7 +36,7 @@ class Shop(RuleBasedStateMachine):
         self.spec, self.timed, self.every = spec, timed, 0.0 if background else None
         self.shape = {"kind": self.kind, "scale": (1, 5) if self.kind == "ratings" else None}
         self.live = nk.open(self.path, model=spec, refresh_every=self.every, **self.shape)
-        self.rows = []
+        self.rows, self.erased = [], set()
 
     def teardown(self):
         if hasattr(self, "live"):
@@ -52,7 +52,7 @@ class Shop(RuleBasedStateMachine):
         row = st.tuples(users, items, self.values, *[days] * self.timed)
         rows = data.draw(st.lists(row, min_size=1, max_size=8))
         self.live.add(rows)
-        self.rows += rows
+        self.rows += [row for row in rows if not (self.timed and row[0] in self.erased)]
         self.own_history_counts(rows[0][0])
 
     @rule(user=users, item=items)
@@ -64,6 +64,7 @@ class Shop(RuleBasedStateMachine):
     @rule(user=users)
     def forget(self, user):
         self.live.forget(user)
+        self.erased.add(user)
         self.rows = [row for row in self.rows if row[0] != user]
         for other in USERS:
             if self.spec["model"] in ("auto", "user"):
@@ -76,10 +77,10 @@ class Shop(RuleBasedStateMachine):
         self.live = nk.open(self.path, refresh_every=self.every)
 
     def own_history_counts(self, user):
-        snapshot = self.live.snapshot
+        frozen = self.live.frozen()
         history = [row[1:] for row in self.rows if row[0] == user]
-        listed = snapshot.model.recommend(user, history=snapshot.history(user))
-        wanted = snapshot.model.recommend(user, history=history)
+        listed = frozen.recommend(user)
+        wanted = frozen.model.recommend(user, history=history)
         assert sorted(r.score for r in listed) == pytest.approx(sorted(r.score for r in wanted))
         assert {r.item for r in listed} == {r.item for r in wanted}
 

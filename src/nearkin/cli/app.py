@@ -24,7 +24,9 @@ COMMANDS = {
     "import": "Add a data file to a store.",
     "export": "Write out a store's interactions or catalog.",
     "serve": "Serve recommendations over HTTP, with a web page.",
-    "backup": "Copy a store, even while it is served.",
+    "backup": "Back up a store, even while it is served.",
+    "restore": "Put a backup in a store's place.",
+    "copy": "Copy a store to PostgreSQL, or back to a file.",
     "configure": "Show or change a store's model and scale.",
 }
 

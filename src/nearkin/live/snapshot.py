@@ -1,31 +1,27 @@
 """One version of the model, with the writes that it does not hold yet laid over it."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from nearkin.data import Catalog, id_text
+from nearkin.data.ids import id_spelling
 from nearkin.models import Model
-from nearkin.store.mirror import Edit, Mirror
+from nearkin.store.contents import Contents
+from nearkin.store.views import history_of
 
 
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    """`model` is masked by the users erased since its fit, and by the newest catalog."""
+class Snapshot(NamedTuple):
+    model: Model  # Masked by the users erased since its fit, and by the newest catalog.
+    version: int = 0  # That of the fit.
+    contents: Contents | None = None  # The newest.
+    # The codes of the users whose rows have changed since the fit. Later snapshots add to it.
+    touched: set[int] | frozenset[int] = frozenset()
 
-    model: Model
-    version: int = 0
-    mirror: Mirror | None = None
-    # By user, their edits since the fit. The writer appends to these while others read.
-    overlay: dict[str | None, list[Edit]] = field(default_factory=dict)
-
-    @property
-    def catalog(self) -> Catalog:
-        return self.model.catalog
-
-    def history(self, user: Any, given: Any = None) -> Any:
-        """The `history=` to ask about a user with. None means that their fitted one is current."""
-        if given is not None or user is None or not self.overlay or self.mirror is None:
-            return given
-        name = id_text(user)
-        edits = self.overlay.get(name)
-        return None if edits is None else self.mirror.history(name, edits.copy())
+    def about(self, user: Any) -> tuple[Any, list[tuple[Any, ...]] | None]:
+        """The id that the model knows this user by, and their history if it is not the fitted."""
+        contents = self.contents
+        if user is None or contents is None or not (self.touched or contents.merges.pages):
+            return user, None
+        name = id_spelling(user)
+        code = contents.person(name)
+        if code >= 0 and contents.users[code] != name:
+            user = contents.users[code]
+        return user, history_of(contents, code) if code >= 0 and code in self.touched else None

@@ -1,198 +1,169 @@
-"""A store's SQLite file: its schema, its connections and its lock."""
+"""What a store asks of a database: numbered pages of bytes, changed under one lock.
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+Every commit takes the next revision while it holds that lock, and marks its pages with it. So a
+process that asks for the pages after the last revision it has can miss none.
+"""
 
-from nearkin.files import PathLike, drafting
-from nearkin.store.errors import DiskFullError, StoreError
+import zlib
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Protocol
 
-APPLICATION_ID = int.from_bytes(b"NKIN", "big")
-SCHEMA_VERSION = 1
-_PATIENCE_SECONDS = 2.0
+from nearkin.store.errors import DamagedError, StoreError
 
-# Ids are kept once, apart from the rows, so that erasing one means rewriting only a small table.
-NAME_TABLES = {"user": "users", "item": "items", "basket": "baskets"}
-_SCHEMA = [
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {SCHEMA_VERSION}",
-    "CREATE TABLE profile (json TEXT NOT NULL, writes INTEGER NOT NULL)",
-    *(
-        f"CREATE TABLE {table} (code INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)"
-        for table in NAME_TABLES.values()
-    ),
-    """CREATE TABLE interactions (
-        seq INTEGER PRIMARY KEY,
-        user INTEGER,  -- NULL for an order line with no customer
-        item INTEGER NOT NULL,
-        value REAL,  -- a rating or a quantity
-        time REAL,  -- Unix seconds
-        basket INTEGER,
-        stamped INTEGER NOT NULL,  -- 1 if the store supplied the time
-        imported INTEGER NOT NULL,
-        receipt BLOB,  -- a hash of the writer's id for this row
-        current INTEGER NOT NULL  -- 0 if replaced or removed, and kept only to recognize a repeat
+SCHEMA_VERSION = 2
+NO_CHECKSUM = -1  # In the head of an older schema.
+
+_PART_BYTES = 16 << 20
+_TABLES = [
+    """CREATE TABLE nearkin_head (
+        identity TEXT NOT NULL, revision BIGINT NOT NULL, version BIGINT NOT NULL,
+        checksum BIGINT NOT NULL, backup INTEGER NOT NULL, schema_version INTEGER NOT NULL
     )""",
-    "CREATE INDEX by_pair ON interactions (user, item)",
-    "CREATE INDEX by_basket ON interactions (basket) WHERE basket IS NOT NULL",
-    "CREATE UNIQUE INDEX by_receipt ON interactions (receipt) WHERE receipt IS NOT NULL",
-    """CREATE TABLE catalog (
-        item TEXT PRIMARY KEY,
-        title TEXT,
-        categories TEXT NOT NULL,  -- a JSON list
-        available INTEGER NOT NULL
+    """CREATE TABLE nearkin_pages (
+        series TEXT NOT NULL, number INTEGER NOT NULL, revision BIGINT NOT NULL,
+        data {bytes} NOT NULL, PRIMARY KEY (series, number)
     )""",
+    "CREATE INDEX nearkin_pages_by_revision ON nearkin_pages (revision)",
+    "CREATE TABLE nearkin_learned (part INTEGER PRIMARY KEY, data {bytes} NOT NULL)",
 ]
 
 
-def is_store(path: PathLike) -> bool:
-    """Whether `path` is an SQLite file. Opening it tells whether Nearkin made it."""
-    file = Path(path).expanduser()
-    if not file.is_file():
-        return False
-    # Asking SQLite, since closing a plain file object would drop this process's locks on the file.
-    address = f"{file.resolve().as_uri()}?mode=ro&immutable=1"
-    try:
-        with closing(sqlite3.connect(address, uri=True)) as connection:
-            return bool(connection.execute("PRAGMA page_count").fetchone()[0])
-    except sqlite3.Error as error:
-        return error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT
+class Page(NamedTuple):
+    series: str
+    number: int
+    data: bytes
+
+    @property
+    def checksum(self) -> int:
+        return zlib.crc32(self.data, zlib.crc32(f"{self.series} {self.number}".encode()))
 
 
-@contextmanager
-def explaining(path: Path) -> Iterator[None]:
-    """Turn SQLite's errors into ones that name the store and the cause."""
-    try:
-        yield
-    except sqlite3.Error as error:
-        code = getattr(error, "sqlite_errorcode", 0)
-        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE):
-            raise DiskFullError(
-                f"Cannot write {path.name}: the disk is full or refuses writes. "
-                "This write was not stored, and earlier ones are safe."
-            ) from error
-        if code == sqlite3.SQLITE_NOTADB:
-            raise _foreign(path) from error
-        if code & 0xFF == sqlite3.SQLITE_CORRUPT:
-            raise StoreError(f"{path.name} is damaged. Restore it from a backup.") from error
-        raise StoreError(f"Cannot use the store {path.name}: {error}.") from error
+class Head(NamedTuple):
+    """Where a store stands."""
+
+    identity: str  # The same in its copies and backups.
+    revision: int  # The commits so far.
+    version: int  # The writes so far that changed rows, items or settings.
+    checksum: int  # Of the fields above and of every page.
+    backup: bool = False  # Until the first commit after `back_up` made it.
+
+    @classmethod
+    def over(cls, pages_checksum: int, identity: str, revision: int, version: int) -> "Head":
+        """The head of pages whose checksums have this sum."""
+        own = zlib.crc32(f"{identity} {revision} {version}".encode())
+        return cls(identity, revision, version, pages_checksum + own)
+
+    def covers(self, pages_checksum: int) -> bool:
+        return self.checksum == Head.over(pages_checksum, *self[:3]).checksum
 
 
-def _foreign(path: Path) -> StoreError:
-    return StoreError(
-        f"{path.name} is not a Nearkin store. To make a store from a data file, run: "
-        "nearkin import DATA --store shop.db"
-    )
+def checksum(pages: Iterable[Page]) -> int:
+    return sum(page.checksum for page in pages)
 
 
-def connect(path: Path, *, writing: bool) -> sqlite3.Connection:
-    """A connection whose transactions are explicit. The caller keeps its threads apart."""
-    connection = sqlite3.connect(
-        f"{path.as_uri()}?mode={'rwc' if writing else 'rw'}",
-        _PATIENCE_SECONDS,
-        isolation_level=None,
-        check_same_thread=False,
-        uri=True,
-    )
-    pragmas = (
-        "synchronous = FULL",
-        "fullfsync = ON",
-        "secure_delete = ON",
-        "temp_store = MEMORY",
-        f"journal_size_limit = {16 << 20}",
-        "cache_size = -32000",
-    )
-    try:
-        for pragma in pragmas if writing else ("query_only = ON",):
-            connection.execute(f"PRAGMA {pragma}")
-    except sqlite3.Error:
-        connection.close()
-        raise
-    return connection
-
-
-@contextmanager
-def transaction(connection: sqlite3.Connection, mode: str = "IMMEDIATE") -> Iterator[None]:
-    """Commit if the block ends without error, else roll back."""
-    connection.execute(f"BEGIN {mode}")
-    try:
-        yield
-        connection.execute("COMMIT")
-    finally:
-        connection.rollback()
-
-
-def exists(path: Path) -> bool:
-    """Whether there is a store at `path`, or room for one. Anything else is an error."""
-    if not path.exists():
-        return False
-    with closing(connect(path, writing=False)) as connection:
-        application, version, tables = connection.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) "
-            "FROM pragma_application_id, pragma_user_version"
-        ).fetchone()
-    if not application and not tables and path.stat().st_size != 1:  # SQLite calls one byte empty.
-        return False
-    if application != APPLICATION_ID:
-        raise _foreign(path)
+def check_schema(name: str, version: int) -> None:
     if version > SCHEMA_VERSION:
         raise StoreError(
-            f"{path.name} has schema {version}, from a newer release of Nearkin; "
+            f"{name} has schema {version}, from a newer release of Nearkin; "
             f"this one reads up to schema {SCHEMA_VERSION}. Upgrade Nearkin."
         )
-    return True
 
 
-def create(connection: sqlite3.Connection, profile: str) -> None:
-    """Lay out an empty store."""
-    connection.execute("PRAGMA journal_mode = WAL")
-    with transaction(connection):
-        for statement in _SCHEMA:
-            connection.execute(statement)
-        connection.execute("INSERT INTO profile VALUES (?, 0)", (profile,))
+class Tables:
+    """A store's tables during one transaction. This SQL is the same for every database."""
 
+    def __init__(self, cursor: Any, name: str, placeholder: str = "?") -> None:
+        self._cursor, self._name, self._placeholder = cursor, name, placeholder
 
-def lock(path: Path) -> sqlite3.Connection:
-    """Become the store's only writer, until the result is closed or the process dies."""
-    # An open transaction on an empty database is a lock that works on every system.
-    holder = sqlite3.connect(f"{path}-lock", 0, isolation_level=None, check_same_thread=False)
-    try:
-        holder.execute("PRAGMA journal_mode = OFF")
-        holder.execute("BEGIN EXCLUSIVE")
-    except sqlite3.Error as error:
-        holder.close()
-        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-            raise
-        raise StoreError(
-            f"{path.name} is already open for writing, by a server or another nk.open. "
-            "Send the writes through that one (POST /v1/interactions), or close it first. "
-            "To only ask questions, open it with read_only=True."
-        ) from None
-    return holder
+    def _run(self, statement: str, *parameters: Any) -> Any:
+        return self._cursor.execute(statement.replace("?", self._placeholder), parameters)
 
+    def create(self, bytes_type: str) -> None:
+        for statement in _TABLES:
+            self._run(statement.format(bytes=bytes_type))
+        self._run("INSERT INTO nearkin_head VALUES ('', 0, 0, 0, 0, ?)", SCHEMA_VERSION)
 
-def scrub(connection: sqlite3.Connection, path: Path) -> None:
-    """Leave no copy of a deleted id in the file or its write-ahead log."""
-    # `secure_delete` zeroes a deleted row, but not copies that earlier page splits left behind.
-    with transaction(connection):
-        for table in ("users", "baskets"):
-            connection.execute(f"CREATE TEMP TABLE kept AS SELECT * FROM {table}")
-            connection.execute(f"DELETE FROM {table}")
-            connection.execute(f"INSERT INTO {table} SELECT * FROM kept")
-            connection.execute("DROP TABLE kept")
-    if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-        raise StoreError(
-            f"A forgotten id is still in {path.name}-wal, because another program is reading "
-            "the store. The next refresh tries again."
+    def head(self) -> Head:
+        rows = self._run("SELECT * FROM nearkin_head").fetchall()
+        if [tuple(map(type, row)) for row in rows] != [(str, *[int] * 5)]:
+            raise DamagedError(self._name)
+        identity, revision, version, total, backup, schema = rows[0]
+        check_schema(self._name, schema)
+        return Head(identity, revision, version, total, bool(backup))
+
+    def pages(self, after: int = 0) -> list[Page]:
+        """The pages that were written after a revision, in order."""
+        query = "SELECT series, number, data FROM nearkin_pages"
+        found = self._run(f"{query} WHERE revision > ?", after) if after else self._run(query)
+        rows = found.fetchall()
+        if any(tuple(map(type, row)) != (str, int, bytes) for row in rows):
+            raise DamagedError(self._name)
+        return sorted(map(Page._make, rows))
+
+    def whole(self) -> tuple[Head, list[Page]]:
+        """The head and all pages, checked against each other."""
+        head, pages = self.head(), self.pages()
+        if not head.covers(checksum(pages)):
+            raise DamagedError(self._name)
+        return head, pages
+
+    def put(self, head: Head, pages: Iterable[Page]) -> None:
+        upsert = """INSERT INTO nearkin_pages VALUES (?, ?, ?, ?) ON CONFLICT (series, number)
+            DO UPDATE SET revision = excluded.revision, data = excluded.data"""
+        self._cursor.executemany(
+            upsert.replace("?", self._placeholder),
+            ((series, number, head.revision, data) for series, number, data in pages),
+        )
+        self._run(
+            """UPDATE nearkin_head
+            SET identity = ?, revision = ?, version = ?, checksum = ?, backup = ?""",
+            *head[:4],
+            int(head.backup),
         )
 
+    def clear(self) -> None:
+        self._run("DELETE FROM nearkin_pages")
+        self.put_learned(b"")
 
-def back_up(connection: sqlite3.Connection, output: PathLike) -> None:
-    """Copy the store as of one moment into one file."""
-    target = Path(output).expanduser().resolve()
-    if Path(f"{target}-wal").exists() or target.name.endswith(("-wal", "-shm", "-lock")):
-        raise StoreError(f"{output} belongs to a store that is in use. Choose another name.")
-    with explaining(target), drafting(target) as draft, closing(sqlite3.connect(draft)) as to:
-        to.execute("PRAGMA journal_mode = OFF")
-        connection.backup(to)
+    def learned(self) -> bytes:
+        """The model's learned state. It is no part of the checksum, since it can be made again."""
+        parts = self._run("SELECT data FROM nearkin_learned WHERE part >= 0 ORDER BY part")
+        return b"".join(part for (part,) in parts.fetchall() if isinstance(part, bytes))
+
+    def put_learned(self, state: bytes) -> None:
+        self._run("DELETE FROM nearkin_learned")
+        for part, start in enumerate(range(0, len(state), _PART_BYTES)):
+            data = state[start : start + _PART_BYTES]
+            self._run("INSERT INTO nearkin_learned VALUES (?, ?)", part, data)
+
+    def put_scratch(self, data: bytes) -> None:
+        """Write bytes that nothing reads, to learn whether the disk takes any."""
+        self._run("DELETE FROM nearkin_learned WHERE part < 0")
+        self._run("INSERT INTO nearkin_learned VALUES (-1, ?)", data)
+
+
+class Database(Protocol):
+    """Any thread may use it. Its errors are `StoreError`s that hold no password."""
+
+    name: str
+
+    def exists(self) -> bool:
+        """Whether there is a store, or room for one. Anything else is an error."""
+
+    def create(self, head: Head, pages: Sequence[Page]) -> bool:
+        """Make the store, all or nothing. False if there is one already."""
+
+    def prepare(self) -> None:
+        """Get ready to write, which brings an older schema up to date."""
+
+    def reading(self) -> AbstractContextManager[Tables]:
+        """The store as of one moment. Writers do not wait for it."""
+
+    def writing(self) -> AbstractContextManager[Tables]:
+        """Hold the store's one lock, and commit durably if the block ends without error."""
+
+    def scrub(self) -> bool:
+        """Try to leave no earlier version of a page in the files. It waits for nobody."""
+
+    def close(self) -> None: ...

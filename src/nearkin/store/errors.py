@@ -4,11 +4,26 @@ from nearkin.errors import DataError, FileError, UnsupportedError
 
 
 class StoreError(FileError):
-    """The store's file cannot be opened, read or written."""
+    """The store cannot be opened, read or written."""
 
 
 class DiskFullError(StoreError):
     """The disk took no more. The write was not stored, and earlier ones are intact."""
+
+
+class UnavailableError(StoreError):
+    """The database is away or busy. A write that ends so may have been stored: retry it."""
+
+
+class DamagedError(StoreError):
+    """What the store holds is not what was written."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+
+    def __str__(self) -> str:
+        name = self.args[0]
+        return f"{name} is damaged. Restore a backup: nearkin restore BACKUP --store {name}"
 
 
 class ReadOnlyError(UnsupportedError):

@@ -1,111 +1,203 @@
 """Storing a whole file, but for the rows that the store has already."""
 
+import zlib
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from nearkin import progress
-from nearkin.data import Data
-from nearkin.errors import DataError
-from nearkin.store import reader
-from nearkin.store.database import NAME_TABLES
-from nearkin.store.editor import INSERT, INTEGER, Editor
-from nearkin.store.mirror import Change
-from nearkin.store.rows import table_of
+from nearkin.errors import DataError, QuestionError
+from nearkin.store import adding
+from nearkin.store.contents import CURRENT, DELETED, IMPORTED, UNTIMED, Contents
+from nearkin.store.people import erased_rows, user_codes
+from nearkin.store.profile import Profile
+from nearkin.store.ratings import Mask, latest, pair_keys, partners
+from nearkin.store.series import Array, Positions
+from nearkin.store.writes import Import, Outcome, Rows
+from nearkin.text import counted
 
-_BLOCK_ROWS = 50_000
-_COLUMNS = ["seq", "user", "item", "value", "time", "basket", "stamped", "current"]
-
-
-def import_data(editor: Editor, data: Data) -> Change:
-    """Store the rows of the data's log that are new, and what its catalog says."""
-    return Change(_import_rows(editor, data), _import_catalog(editor, data).items)
+_REMEMBERED_IMPORTS = 200
+_NO_ACCIDENT = 20  # Two files that start with this many equal rows are versions of one.
+_BLOCK_ROWS = 1 << 16
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-def _import_rows(editor: Editor, data: Data) -> int:
-    rows = table_of(data)
-    if editor.profile.kind == "ratings":
-        rows = rows.drop_nulls("user").with_columns(basket=pl.lit(None, pl.String))
-    if not len(rows):
-        return 0
-    values = rows["value"].to_numpy()
-    if problem := editor.profile.scale_problem(values.min(), values.max()):
+def import_rows(draft: Contents, write: Import) -> Outcome:
+    """Store the rows that are new. Nothing is changed before every check has passed."""
+    rows, records = write.rows, write.rows.records
+    if not len(records):
+        return Outcome()
+    profile = _profile_for(draft, write)
+    hashes = _running_hashes(draft, rows)
+    name = int.from_bytes(draft.hash("file", write.name.encode(errors="replace"), 4))
+    # A file that is an earlier one with more rows at its end needs only those to be looked at.
+    known = max(
+        (
+            length
+            for length, hashed, named in profile.imports
+            if length <= len(hashes) and hashes[length - 1] == hashed
+            if named == name or length >= _NO_ACCIDENT
+        ),
+        default=0,
+    )
+    entry = [len(records), int(hashes[-1]), name]
+    del hashes
+
+    dropped = erased_rows(draft, rows)
+    new, removed = ~dropped, 0
+    if len(draft.rows):
+        removed = _leave_out_known(draft, write, new, known)
+    earlier = [] if write.mode == "replace" else [e for e in profile.imports if e != entry]
+    draft.profile = replace(profile, imports=[*earlier, entry][-_REMEMBERED_IMPORTS:])
+    added, left_out = int(new.sum()), int(dropped.sum())
+    adding.store(draft, rows, records if new.all() else records[new], CURRENT | IMPORTED)
+    return Outcome(added, 0, len(new) - added - left_out, left_out, removed)
+
+
+def _profile_for(draft: Contents, write: Import) -> Profile:
+    profile, values = draft.profile, write.rows.records["value"]
+    if write.adopt and not len(draft.rows):
+        profile = replace(profile, kind=write.kind, scale=write.scale)
+    profile.check_holds(write.kind)
+    if problem := profile.scale_problem(values.min(), values.max()):
         raise DataError(f"The rating {problem}")
-    for role, ids in (("user", data.log.users), ("item", data.log.items)):
-        spelled = bool(ids.series.cast(pl.String).str.contains(INTEGER).all())
-        editor.profile = editor.profile.having_seen(role, ids.integer, spelled)
-
-    has_times = rows["time"].count() > 0
-    stored = _stored(editor)
-    rows = _new(_coded(editor, rows), stored).with_columns(
-        seq=pl.int_range(pl.len()) + editor.last_seq + 1,
-        time=pl.col("time") if has_times else pl.lit(editor.now(), pl.Float64),
-        stamped=pl.col("time").is_null(),
-        current=True,
-    )
-    editor.profile = replace(editor.profile, timed=editor.profile.timed or has_times)
-    if editor.profile.kind == "ratings":
-        rivals = pl.concat([stored.filter("current"), rows.select(_COLUMNS)])
-        latest = pl.struct("user", "item").is_last_distinct()
-        beaten = rivals.sort("time", "seq").filter(~latest)["seq"]
-        editor.retire(beaten.filter(beaten <= editor.last_seq))
-        rows = rows.with_columns(current=~pl.col("seq").is_in(beaten.implode()))
-
-    rows = rows.select(*_COLUMNS[:-1], pl.lit(1).alias("imported"), pl.lit(None), "current")
-    with progress.task("Storing", len(rows)) as advance:
-        for block in rows.iter_slices(_BLOCK_ROWS):
-            editor.connection.executemany(INSERT, block.iter_rows())
-            advance(len(block))
-    editor.last_seq += len(rows)
-    return len(rows)
+    return profile
 
 
-def _import_catalog(editor: Editor, data: Data) -> Change:
-    """Silence about an item changes nothing."""
-    names = pl.col("categories")
-    described = data.catalog.frame.select("item", "title", "categories", "available")
-    return editor.set_items(described.with_columns(pl.when(names.list.len() > 0).then(names)))
+def _running_hashes(contents: Contents, rows: Rows) -> Array:
+    """For each row, a hash of the file up to there. It is the same in every release."""
+    seed = int.from_bytes(contents.hash("rows", b"", 4))
+    ids = {
+        role: np.array([*(zlib.crc32(name.encode(), seed) for name in names), 0], np.uint64)
+        for role, names in (("user", rows.users), ("item", rows.items), ("basket", rows.baskets))
+    }
+    hashes = np.arange(len(rows.records), dtype=np.uint64)
+    for start in range(0, len(hashes), _BLOCK_ROWS):
+        block, mixed = rows.records[start:][:_BLOCK_ROWS], hashes[start:][:_BLOCK_ROWS]
+        numbers = [block["value"].view(np.uint64), block["time"].view(np.uint64), block["event"]]
+        for field in *(ids[role][block[role]] for role in ids), *numbers:
+            mixed *= _ODD
+            mixed ^= mixed >> np.uint64(32)
+            mixed += field
+        mixed *= _ODD
+        mixed ^= mixed >> np.uint64(32)
+    return hashes.cumsum(out=hashes)
 
 
-def _coded(editor: Editor, rows: pl.DataFrame) -> pl.DataFrame:
-    for role, table in NAME_TABLES.items():
-        names = rows[role].drop_nulls().unique(maintain_order=True)
-        editor.connection.executemany(
-            f"INSERT OR IGNORE INTO {table} (name) VALUES (?)", zip(names)
-        )
-        known = reader.names(editor.connection, role)
-        coded = rows.select(name=role).join(known, "name", "left", maintain_order="left")
-        rows = rows.with_columns(coded["code"].alias(role))
-    return rows
+def _leave_out_known(draft: Contents, write: Import, new: Mask, known: int) -> int:
+    """Unmark in `new` the rows that the store has. Returns how many stored rows were replaced."""
+    rows, records, rated = write.rows, write.rows.records, draft.profile.kind == "ratings"
+    # A row with neither a time nor a basket may be a stored one, or another just like it.
+    vague = ~np.isfinite(records["time"]) & (records["basket"] < 0)
+    if write.mode == "replace":
+        known = 0
+    asked = np.arange(len(new)) >= known
+    if rated or write.mode == "add":
+        asked |= vague
+    # Rows are matched in their order, so with all others of their user.
+    concerned = np.zeros(len(rows.users) + 1, np.bool_)
+    concerned[records["user"][asked & new]] = True
+    at = np.flatnonzero(concerned[records["user"]] & new)
+    own = adding.coded(draft, rows, records[at])
+    if write.mode == "replace":
+        positions, stored = draft.rows.scan("flags", np.arange(1, 256))
+    else:
+        names = [rows.users[user] for user in np.flatnonzero(concerned[:-1]).tolist()]
+        codes = user_codes(draft, names)
+        guests = [-1] if concerned[-1] else []
+        positions, stored = draft.rows.find(codes[codes >= 0].tolist() + guests)
+
+    match = _matches(own, stored)
+    if rated:
+        match[vague[at]] = _unchanged_ratings(own[vague[at]], stored)
+    elif write.mode == "add":
+        match[vague[at]] = -1
+    elif write.mode is None:
+        unsure = (vague & asked)[at]
+        from_schema_1 = (match >= 0).all() and (
+            positions[match] < draft.profile.migrated_rows
+        ).all()
+        if not (known or from_schema_1):
+            _ask_if_unclear(own[unsure], stored)
+
+    removed = _replace(draft, positions, stored, match) if write.mode == "replace" else 0
+    found = match[match >= 0]
+    found = found[stored["flags"][found] & IMPORTED == 0]
+    stored["flags"][found] |= IMPORTED
+    draft.rows.put(positions[found], stored[found])
+    new &= asked
+    new[at[match >= 0]] = False
+    return removed
 
 
-def _stored(editor: Editor) -> pl.DataFrame:
-    query = f"SELECT {', '.join(_COLUMNS)} FROM interactions"
-    table = np.concatenate(list(reader.numbers(editor.connection, query)))
-    return (
-        pl.DataFrame(table, _COLUMNS, orient="row")
-        .fill_nan(None)
-        .with_columns(
-            pl.col("seq", "user", "item", "basket").cast(pl.Int64),
-            pl.col("stamped", "current").cast(pl.Boolean),
-        )
-    )
+def _matches(own: Array, stored: Array) -> Positions:
+    """For each row, the stored one that it repeats, or -1.
 
+    A row is known by its content, and by how many like it come before it in its file.
+    """
+    content = ["user", "item", "basket", "value", "event", "time"]
 
-def _new(rows: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
-    """A row is known by its content, and by how many like it come before it in its file."""
-    if not len(stored):
-        return rows
+    def table(rows: Array) -> pl.DataFrame:
+        frame = pl.DataFrame({name: np.ascontiguousarray(rows[name]) for name in content})
+        micros = (pl.col("time") * 1e6).round().cast(pl.Int64, strict=False)
+        return frame.with_columns(micros).with_row_index("at")
+
+    def numbered(frame: pl.DataFrame) -> pl.DataFrame:
+        return frame.with_columns(copy=pl.col("at").cum_count().over(content))
+
     # A stamped row is known without its time, as it was written, and with it, as it is exported.
-    as_written = stored.filter("stamped").with_columns(time=pl.lit(None, pl.Float64))
-    stored = pl.concat([as_written, stored.drop_nulls("time")])
-    content = ["user", "item", "value", "micros", "basket"]
-    micros = (pl.col("time") * 1e6).round().cast(pl.Int64)
-    copies = stored.with_columns(micros=micros).group_by(content).len("copies")
-    return (
-        rows.with_columns(micros=micros)
-        .with_columns(occurrence=pl.col("item").cum_count().over(content))
-        .join(copies, content, "left", nulls_equal=True, maintain_order="left")
-        .filter(pl.col("occurrence") > pl.col("copies").fill_null(0))
+    held = table(stored)
+    as_written = held.filter(stored["flags"] & UNTIMED > 0).with_columns(time=None)
+    held = pl.concat([held.drop_nulls("time"), as_written], how="vertical_relaxed")
+    found = numbered(table(own)).join(numbered(held), [*content, "copy"], nulls_equal=True)
+    match = np.full(len(own), -1)
+    match[found["at"].to_numpy()] = found["at_right"].to_numpy()
+    return match
+
+
+def _unchanged_ratings(own: Array, stored: Array) -> Positions:
+    """`_matches` for ratings with no time, which say how things stand.
+
+    A pair's are news unless the last is what the store has, or what its last import said.
+    """
+    final, match = np.flatnonzero(latest(own)), np.full(len(own), -1)
+    for flag in IMPORTED, CURRENT:
+        among = np.flatnonzero(stored["flags"] & flag)
+        mine, theirs = partners(own[final], stored[among])
+        same = own["value"][final[mine]] == stored["value"][among[theirs]]
+        match[final[mine[same]]] = among[theirs[same]]
+    rows, finals = partners(own, own[final])
+    match[rows] = match[final[finals]]
+    return match
+
+
+def _ask_if_unclear(own: Array, stored: Array) -> None:
+    """Refuse vague events for which the store has vague ones of the same user and item."""
+    stored = stored[
+        (stored["flags"] & UNTIMED > 0) & (stored["basket"] < 0) & (stored["user"] >= 0)
+    ]
+    shared = sum(
+        len(partners(own[(own["value"] < 0) == sign], stored[(stored["value"] < 0) == sign])[0])
+        for sign in (False, True)
     )
+    if shared:
+        raise QuestionError(
+            f"The store has the same user and item as {counted(shared, 'row')} of this file, and "
+            "with no time or order they may be the same events or further ones. If every row is "
+            'new, as in a file for each day, give mode="add" (--mode add). If the file is a full '
+            'export that replaces all earlier ones, give mode="replace" (--mode replace).',
+            mode=["add", "replace"],
+        )
+
+
+def _replace(draft: Contents, positions: Positions, stored: Array, match: Positions) -> int:
+    """Delete the imported rows that nothing matches, and return how many of them counted."""
+    imported, counting = stored["flags"] & IMPORTED > 0, stored["flags"] & CURRENT > 0
+    gone = imported.copy()
+    gone[match[match >= 0]] = False
+    if draft.profile.kind == "ratings":  # One that a deleted rating had replaced is stored anew.
+        keys = pair_keys(stored)
+        gone |= imported & np.isin(keys, keys[gone & counting])
+        match[np.append(gone, False)[match]] = -1
+    draft.rows.put(positions[gone], DELETED)
+    return int(np.count_nonzero(gone & counting))

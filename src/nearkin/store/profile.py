@@ -1,17 +1,15 @@
 """What a store knows about itself."""
 
 import json
-from collections.abc import Mapping
+import re
+import secrets
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from nearkin.data import Kind, Scale
-from nearkin.errors import SettingError, unknown
-from nearkin.files import PathLike
+from nearkin.errors import DataError, SettingError, unknown
 from nearkin.io.options import as_scale
-from nearkin.models import Model, from_settings
-
-Choice = Model | Mapping[str, Any] | PathLike
 
 KINDS = ("ratings", "events")
 HOW_TO_CHANGE_KIND = "For the other kind, make a new store: nearkin import DATA --store new.db"
@@ -19,6 +17,7 @@ _HOW_TO_CHANGE_SCALE = (
     "To change the scale: live.configure(scale=(LOW, HIGH)), "
     "or nearkin configure --store FILE --scale LOW HIGH"
 )
+_spells_integer = re.compile(r"0|-?[1-9][0-9]{0,36}").fullmatch
 
 
 @dataclass(frozen=True)
@@ -26,10 +25,17 @@ class Profile:
     kind: Kind
     scale: Scale | None
     settings: dict[str, Any] = field(default_factory=lambda: {"model": "auto"})
-    timed: bool = False  # Whether a row has ever come with a time.
+    timed: bool = False  # Whether a row has ever come with a time,
+    typed: bool = False  # or with a type of event.
     # For "user" and "item", once there is one: whether the ids are given back as integers.
     integer: dict[str, bool] = field(default_factory=dict)
-    erasing: bool = False  # Whether a forgotten id may still lie somewhere in the files.
+    key: str = field(default_factory=lambda: secrets.token_hex(16), repr=False)  # For hashes.
+    erased_version: int = 0  # The version that the last erasure made.
+    # The latest imports, each as its number of rows, their hash, and the hash of its file's name.
+    imports: list[list[int]] = field(default_factory=list, repr=False)
+    migrated_rows: int = 0  # The first rows are from schema 1, which kept no list of imports.
+    learned: dict[str, Any] | None = None  # What the stored learned state is, for `live` to judge.
+    learning_until: float = 0.0  # Until then one replica is learning, and the others need not.
 
     @classmethod
     def new(cls, kind: Kind | None, scale: Scale | None) -> "Profile":
@@ -44,12 +50,12 @@ class Profile:
         return cls("ratings", checked_scale(scale))
 
     @classmethod
-    def from_json(cls, text: str) -> "Profile":
+    def from_json(cls, text: bytes) -> "Profile":
         saved = json.loads(text)
         return cls(**saved | {"scale": saved["scale"] and tuple(saved["scale"])})
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
+    def to_json(self) -> bytes:
+        return json.dumps(asdict(self)).encode()
 
     def confirm(self, kind: Kind | None, scale: Scale | None) -> None:
         """Refuse a caller who takes the store for something else."""
@@ -59,9 +65,15 @@ class Profile:
             low, high = self.scale
             raise SettingError(f"This store's scale is {low:g} to {high:g}. {_HOW_TO_CHANGE_SCALE}")
 
-    def having_seen(self, role: str, as_integers: bool, spell_integers: bool) -> "Profile":
+    def check_holds(self, kind: Kind) -> None:
+        if kind != self.kind:
+            raise DataError(
+                f"These data are {kind}, and the store holds {self.kind}. {HOW_TO_CHANGE_KIND}"
+            )
+
+    def having_seen(self, role: str, as_integers: bool, ids: Iterable[str]) -> "Profile":
         """The first ids decide their type, and integers last until an id cannot be one."""
-        integer = self.integer.get(role, as_integers) and spell_integers
+        integer = self.integer.get(role, as_integers) and all(map(_spells_integer, ids))
         if self.integer.get(role) == integer:
             return self
         return replace(self, integer=self.integer | {role: integer})
@@ -75,13 +87,6 @@ class Profile:
             f"{lowest if lowest < low else highest:g} is outside this store's scale, {low:g} to "
             f"{high:g}. {_HOW_TO_CHANGE_SCALE}"
         )
-
-
-def settings_of(model: Choice) -> dict[str, Any]:
-    """A model's settings, checked, as they come back from a store."""
-    spec = (model if isinstance(model, Model) else from_settings(model)).spec()
-    settings: dict[str, Any] = json.loads(json.dumps(spec))
-    return settings
 
 
 def checked_scale(scale: Any) -> Scale:

@@ -1,56 +1,81 @@
 """A store's durable side: its rows, catalog and settings, with no model."""
 
+import secrets
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from sqlite3 import Connection
 from typing import Self
-
-import polars as pl
 
 from nearkin.errors import NearkinError
 from nearkin.files import PathLike
-from nearkin.store import database, reader
-from nearkin.store.editor import Editor, Job
-from nearkin.store.errors import ReadOnlyError, StoreError
-from nearkin.store.mirror import Change, Mirror
+from nearkin.forks import require_polars
+from nearkin.store import rules
+from nearkin.store.contents import Contents
+from nearkin.store.database import NO_CHECKSUM, Tables
+from nearkin.store.errors import (
+    DamagedError,
+    DiskFullError,
+    ReadOnlyError,
+    StoreError,
+    UnavailableError,
+)
+from nearkin.store.location import database_at, is_url, no_store
 from nearkin.store.profile import Profile
+from nearkin.store.writes import Outcome, ShareLearned, Write
 
+# Called with the new contents, and the ones that they follow from, if they follow from any.
+Listener = Callable[[Contents, Contents | None], None]
 
-def store_exists(path: PathLike) -> bool:
-    """Whether there is a store at `path`, or room for one. Any other file is an error."""
-    file = Path(path).expanduser().resolve()
-    with database.explaining(file):
-        return database.exists(file)
+_TRIAL_BYTES = 256 << 10  # More than an ordinary commit writes.
+_SILENCE_SECONDS = 4.0
+# These are for anyone to see, so they name no host.
+_CAUSES = {
+    DiskFullError: "The disk is full.",
+    UnavailableError: "The database is away.",
+    DamagedError: "The store is damaged.",
+}
 
 
 class Store:
-    """An open store. Any thread may use it. `new` describes the store to make if there is none."""
+    """An open store. Any thread may use it, and any number of processes may have it open.
+
+    `new` gives the profile of the store to make if there is none.
+    """
 
     def __init__(
-        self, path: PathLike, *, new: Profile | None = None, read_only: bool = False
+        self,
+        location: PathLike,
+        *,
+        new: Callable[[], Profile] | None = None,
+        read_only: bool = False,
     ) -> None:
-        self.path = Path(path).expanduser().resolve()
-        self._editor: Editor | None = None
-        self._writing = threading.Lock()
+        require_polars("Opening a store")
+        self._database = database = database_at(location)
+        self.name, self.writable = database.name, not read_only
+        self.location = location if is_url(location) else Path(location).expanduser().resolve()
+        self.write_error: str | None = None  # Why writes fail, while they do.
+        self.erasing = self.writable  # Whether an erased id may still lie in the files.
+        self._listener: Listener | None = None
+        self._read_error: str | None = None
+        self._asked_at: float | None = None
+        self._changing = threading.Lock()
         self._closed = False
-        if not store_exists(path) and (new is None or read_only):
-            raise StoreError(
-                f"There is no store at {path}. To make one, run nearkin import DATA --store "
-                f"{path}, or say what an empty one is to hold: scale= (--scale) or "
-                "kind='events' (--kind events)."
-            )
-        with database.explaining(self.path), ExitStack() as opened:
-            if not read_only:
-                opened.enter_context(closing(database.lock(self.path)))
-                connection = database.connect(self.path, writing=True)
-                opened.enter_context(closing(connection))
-                if new is not None and not database.exists(self.path):
-                    database.create(connection, new.to_json())
-                self._editor = Editor(connection)
-            self._opened = opened.pop_all()
+        try:
+            if not database.exists():
+                if new is None or read_only:
+                    raise no_store(location)
+                empty = Contents.new(new(), secrets.token_hex(16))
+                pages = empty.seal()
+                database.create(empty.head, pages)
+            if self.writable:
+                database.prepare()
+            with database.reading() as tables:
+                self.contents = _whole(tables)
+        except BaseException:
+            database.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -58,95 +83,145 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @property
-    def writable(self) -> bool:
-        return self._editor is not None
+    def listen(self, listener: Listener) -> None:
+        """Have each change reported, in order, with the users and ids that it touched."""
+        self._listener = listener
 
     def check_writable(self) -> None:
-        if self._editor is None:
-            raise ReadOnlyError(f"{self.path.name} is open read-only, so it takes no writes.")
+        if not self.writable:
+            raise ReadOnlyError(f"{self.name} is open read-only, so it takes no writes.")
+        self._check_open()
+
+    def _check_open(self) -> None:
         if self._closed:
             raise StoreError("The store is closed.")
 
-    @property
-    def editor(self) -> Editor:
-        self.check_writable()
-        assert self._editor is not None
-        return self._editor
+    def commit(self, writes: Sequence[Write]) -> list[Outcome | NearkinError]:
+        """Make these writes durable together. One that is refused does not stop the others."""
+        with self._changing:
+            with self._writing() as tables:
+                self._catch_up(tables)
+                draft = self.contents.draft()
+                outcomes = [_attempt(draft, write, tables) for write in writes]
+                if pages := draft.seal(self.contents):
+                    tables.put(draft.head, pages)
+            if pages:
+                self.write_error = None
+                self._advance(draft, self.contents)
+        return outcomes
 
-    def commit(self, jobs: Sequence[Job]) -> tuple[list[Change | NearkinError], reader.Head]:
-        """Make these writes durable together. Gives each one's outcome, and the store after all."""
-        with self._writing, database.explaining(self.path):
-            return self.editor.commit(jobs), self.editor.head
-
-    def write(self, job: Job) -> Change:
+    def write(self, write: Write) -> Outcome:
         """Make one write durable."""
-        [outcome], _ = self.commit([job])
+        [outcome] = self.commit([write])
         if isinstance(outcome, NearkinError):
             raise outcome
         return outcome
 
-    @property
-    def erasing(self) -> bool:
-        return self._editor is not None and self._editor.profile.erasing
-
-    def finish_erasing(self) -> None:
-        """Clear the files of every forgotten id."""
-        if not self.erasing:
-            return
-
-        def done(editor: Editor) -> Change:
-            editor.profile = replace(editor.profile, erasing=False)
-            return Change()
-
-        with self._writing, database.explaining(self.path):
-            database.scrub(self.editor.connection, self.path)
-            self.editor.commit([done])
-
     @contextmanager
-    def _reading(self) -> Iterator[Connection]:
-        """The store as of one moment. Writers do not wait for it."""
-        with (
-            database.explaining(self.path),
-            closing(database.connect(self.path, writing=False)) as connection,
-            database.transaction(connection, "DEFERRED"),
-        ):
-            yield connection
+    def _writing(self) -> Iterator[Tables]:
+        self.check_writable()
+        try:
+            with self._database.writing() as tables:
+                yield tables
+        except StoreError as error:
+            self.write_error = _cause(error, "The database refuses writes.")
+            raise
 
-    def contents(self) -> tuple[reader.Head, Mirror]:
-        with self._reading() as connection:
-            return reader.head(connection), reader.mirror(connection)
+    def try_writing(self) -> None:
+        """Clear `write_error` if writes would succeed again."""
+        with self._changing:
+            with self._writing() as tables:
+                tables.put_scratch(secrets.token_bytes(_TRIAL_BYTES))
+            self.write_error = None
 
-    def head(self) -> reader.Head:
-        with self._reading() as connection:
-            return reader.head(connection)
+    def follow(self) -> None:
+        """Take in what other processes have committed."""
+        self._check_open()
+        self._asked_at = self._asked_at or time.monotonic()
+        try:
+            with self._database.reading() as tables:
+                behind = not _stands_at(tables, self.contents)
+            self._asked_at = None
+            if behind:
+                with self._changing, self._database.reading() as tables:
+                    self._catch_up(tables)
+        except StoreError as error:
+            self._read_error = _cause(error, "The database cannot be read.")
+            raise
+        finally:
+            self._asked_at = None
+        self._read_error = None
 
-    def profile(self) -> Profile:
-        with self._reading() as connection:
-            return reader.profile(connection)
+    @property
+    def silent(self) -> bool:
+        """Whether the database has left a `follow` waiting for long."""
+        asked_at = self._asked_at
+        return asked_at is not None and time.monotonic() - asked_at > _SILENCE_SECONDS
 
-    def version(self) -> int:
-        with self._reading() as connection:
-            return reader.version(connection)
+    @property
+    def database_error(self) -> str | None:
+        """Why `follow` fails, while it does."""
+        return _CAUSES[UnavailableError] if self.silent else self._read_error
 
-    def interactions(self, user: str | None = None) -> Iterator[pl.DataFrame]:
-        """The current rows in the order of writing, a block at a time."""
-        with self._reading() as connection:
-            yield from reader.interactions(connection, reader.profile(connection), user)
+    def _catch_up(self, tables: Tables) -> None:
+        known = self.contents
+        if self._listener:
+            known.build_indexes()
+        if not _stands_at(tables, known):
+            later = known.after(tables.head(), tables.pages(known.head.revision))
+            # If the pages do not add up, the store was restored, or is damaged.
+            self._advance(later or _whole(tables), later and known)
 
-    def back_up(self, output: PathLike) -> None:
-        with self._reading() as connection:
-            reader.profile(
-                connection
-            )  # Starts the snapshot, so that writes cannot restart the copy.
-            database.back_up(connection, output)
+    def _advance(self, contents: Contents, before: Contents | None) -> None:
+        if contents.profile.erased_version != self.contents.profile.erased_version:
+            self.erasing = self.writable
+        if self._listener:
+            contents.build_indexes()
+            self._listener(contents, before)
+        self.contents = contents
+
+    def learned_state(self) -> bytes:
+        with self._database.reading() as tables:
+            return tables.learned()
+
+    def finish_erasing(self, tries: int = 1) -> None:
+        """Clear the files of every erased id, unless another program is reading an old state."""
+        for tried in range(tries):
+            if self.erasing:
+                time.sleep(0.02 * tried)
+                with self._changing:
+                    self.erasing = not self._closed and not self._database.scrub()
 
     def close(self) -> None:
-        if self._closed:
-            return
         try:
-            self.finish_erasing()
+            self.finish_erasing(tries=3)
         finally:
-            with self._writing:
+            with self._changing:
                 self._closed = True
-                self._opened.close()
+                self._database.close()
+
+
+def _cause(error: StoreError, otherwise: str) -> str:
+    return _CAUSES.get(type(error), otherwise)
+
+
+def _stands_at(tables: Tables, contents: Contents) -> bool:
+    head = tables.head()
+    return head[:3] == contents.head[:3] and head.checksum in (contents.head.checksum, NO_CHECKSUM)
+
+
+def _whole(tables: Tables) -> Contents:
+    head, pages = tables.whole()
+    contents = Contents(head).after(head, pages)
+    assert contents
+    return contents
+
+
+def _attempt(draft: Contents, write: Write, tables: Tables) -> Outcome | NearkinError:
+    try:
+        outcome = rules.apply(draft, write)
+    except NearkinError as refusal:
+        return refusal
+    if isinstance(write, ShareLearned) and outcome.done:
+        tables.put_learned(write.state)
+    return outcome

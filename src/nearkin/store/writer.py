@@ -4,38 +4,35 @@ import queue
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import Generic, TypeVar
 
 from nearkin.store.errors import StoreError
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+from nearkin.store.writes import Outcome, Write
 
 
-class Writer(Generic[Job, Result]):
-    """Hands all waiting jobs to `commit`, which returns a result or an error for each."""
+class Writer:
+    """Hands all waiting writes to `commit`, which returns an outcome or an error for each."""
 
-    def __init__(self, commit: Callable[[Sequence[Job]], Sequence[Result | Exception]]) -> None:
+    def __init__(self, commit: Callable[[Sequence[Write]], Sequence[Outcome | Exception]]) -> None:
         self._commit = commit
-        self._waiting: queue.SimpleQueue[tuple[Job, Future[Result]] | None] = queue.SimpleQueue()
-        self._door = threading.Lock()
+        self._waiting: queue.SimpleQueue[tuple[Write, Future[Outcome]] | None] = queue.SimpleQueue()
+        self._lock = threading.Lock()
         self._closed = False
         self._thread = threading.Thread(target=self._run, name="nearkin-writer", daemon=True)
         self._thread.start()
 
-    def submit(self, job: Job) -> Future[Result]:
-        """The future is done once the job is on disk."""
-        future: Future[Result] = Future()
+    def submit(self, write: Write) -> Future[Outcome]:
+        """The future is done once the write is on disk."""
+        future: Future[Outcome] = Future()
         future.set_running_or_notify_cancel()  # A caller who leaves does not undo a write.
-        with self._door:
+        with self._lock:
             if self._closed:
                 raise StoreError("The store is closed.")
-            self._waiting.put((job, future))
+            self._waiting.put((write, future))
         return future
 
     def close(self) -> None:
-        """Finish the waiting jobs, and take no more."""
-        with self._door:
+        """Finish the waiting writes, and take no more."""
+        with self._lock:
             self._closed = True
             self._waiting.put(None)
         self._thread.join()
@@ -50,7 +47,7 @@ class Writer(Generic[Job, Result]):
             taken.append(self._waiting.get())
         group = [entry for entry in taken if entry]
         try:
-            outcomes = self._commit([job for job, _ in group]) if group else []
+            outcomes = self._commit([write for write, _ in group]) if group else []
         except Exception as error:
             outcomes = [error] * len(group)
         for (_, future), outcome in zip(group, outcomes, strict=True):

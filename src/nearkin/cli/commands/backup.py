@@ -1,24 +1,22 @@
 """`nearkin backup`."""
 
-from pathlib import Path
-
-from nearkin.cli.destination import check_output, tidy_if_terminated
+from nearkin.cli.destination import tidy_if_terminated
 from nearkin.cli.feedback import notice
 
 
-def run(*, store: Path, output: Path) -> None:
-    """Copy a store as of one moment. It may be in use.
+def run(*, store: str, output: str) -> None:
+    """Check a store, and copy it as of one moment. It may be in use.
 
     Parameters
     ----------
     store
-        The store, such as shop.db.
+        The store, such as shop.db or a postgresql:// URL.
     output
-        Where to write the copy, which is itself a store.
+        Where to write the copy. Only an earlier backup of the same store is replaced.
     """
-    from nearkin.store.store import Store
+    from nearkin.store.copying import back_up
+    from nearkin.store.location import shown
 
-    check_output(output, store)
-    with Store(store, read_only=True) as opened, tidy_if_terminated():
-        opened.back_up(output)
-    notice(f"Copied {store} to {output}.")
+    with tidy_if_terminated():
+        back_up(store, output)
+    notice(f"Copied {shown(store)} to {shown(output)}.")

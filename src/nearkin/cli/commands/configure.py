@@ -1,6 +1,5 @@
 """`nearkin configure`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -12,7 +11,7 @@ from nearkin.cli.output import say
 
 def run(
     *,
-    store: Path,
+    store: str,
     scale: Annotated[tuple[float, float] | None, Parameter(metavar="LOW HIGH")] = None,
     choice: ModelChoice = ModelChoice(),
 ) -> None:
@@ -21,7 +20,7 @@ def run(
     Parameters
     ----------
     store
-        The store, such as shop.db.
+        The store, such as shop.db or a postgresql:// URL.
     scale
         A new lowest and highest rating.
     """
@@ -29,16 +28,17 @@ def run(
     from nearkin import live
     from nearkin.models import from_settings
     from nearkin.store.store import Store
+    from nearkin.store.writes import Configure
 
     if scale is not None:
         with Store(store) as opened:
-            opened.write(lambda editor: editor.configure(None, scale))
+            opened.write(Configure(scale=scale))
     if choice.spec():
         live.open(
             store, model=choice.unfitted(), refresh_every=None, threads=choice.threads
         ).close()
     with Store(store, read_only=True) as opened:
-        profile = opened.profile()
+        profile = opened.contents.profile
     say(f"kind:  {profile.kind}")
     if profile.scale:
         say(f"scale: {profile.scale[0]:g} to {profile.scale[1]:g}")

@@ -1,0 +1,99 @@
+"""Reading a file or table for a store, and importing one with no model at hand."""
+
+import os
+import zlib
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+import polars as pl
+
+from nearkin.data import Data, Ids, events
+from nearkin.errors import unknown
+from nearkin.files import PathLike
+from nearkin.io.reading import read_rows
+from nearkin.store.contents import ROW
+from nearkin.store.location import store_exists
+from nearkin.store.profile import Profile
+from nearkin.store.store import Store
+from nearkin.store.writes import NOW, Import, Mode, Outcome, Rows
+
+
+def read_for(source: Any, profile: Profile | None, **options: Any) -> Data:
+    """Read a file or table, and refuse it unless a store with this profile can hold it."""
+    if profile is None:
+        return read_rows(source, **options)
+    profile.confirm(options.get("kind"), options.get("scale"))
+    if profile.kind == "ratings" and not isinstance(source, Data):
+        options["kind"] = "ratings"  # Even if every rating is 1.
+    data = read_rows(source, **options)
+    if len(data.log):
+        profile.check_holds(data.kind)
+    return data
+
+
+def rows_of(data: Data) -> Rows:
+    """The log of these data. If it has no times, it happens now."""
+    log = data.log
+    if data.kind == "ratings" and log.user.min(initial=0) < 0:
+        log = log.select(log.user >= 0)
+    records = np.empty(len(log), ROW)
+    with_baskets = log.basket is not None and data.kind == "events"
+    records["user"], records["item"] = log.user, log.item
+    records["basket"] = log.basket if with_baskets else -1
+    records["value"] = 1.0 if log.value is None else log.value
+    records["time"] = NOW if log.time is None else log.time
+    records["event"] = events.PURCHASE if log.event is None else log.event
+    records["flags"] = 0
+    if log.undated is not None:
+        records["time"][log.undated] = np.nan
+    users, items, baskets = _texts(log.users), _texts(log.items), []
+    if with_baskets:
+        baskets = _texts(log.baskets) if log.baskets else _basket_names(records, users, items)
+    integer = {"user": log.users.integer, "item": log.items.integer}
+    return Rows(records, users, items, baskets, integer, log.event is not None)
+
+
+def _texts(ids: Ids) -> list[str]:
+    return ids.series.cast(pl.String).to_list()
+
+
+def _basket_names(records: Any, users: list[str], items: list[str]) -> list[str]:
+    """For baskets that the file only numbers: names that another file's do not have."""
+    first = records[records["basket"] >= 0][:20].tolist()
+    start = [(user >= 0 and users[user], items[item], *rest) for user, item, *rest in first]
+    mark = zlib.crc32(repr(start).encode())
+    return [f"{mark:08x}-{number}" for number in range(records["basket"].max(initial=-1) + 1)]
+
+
+def import_of(data: Data, mode: Mode | None, name: Any, adopt: bool = False) -> Import:
+    """The write that imports these data. `name` is what they were read from, if that is a file."""
+    if mode is not None and mode not in get_args(Mode):
+        raise unknown("mode", mode, get_args(Mode))
+    name = Path(name).name if isinstance(name, str | os.PathLike) else ""
+    return Import(rows_of(data), data.catalog, data.kind, data.scale, mode, name, adopt)
+
+
+class Imported(NamedTuple):
+    """What was read, and what came of it."""
+
+    data: Data
+    outcome: Outcome
+
+    @property
+    def rows(self) -> int:
+        return self.outcome.rows
+
+
+def import_file(
+    source: Any, location: PathLike, *, mode: Mode | None = None, **options: Any
+) -> Imported:
+    """Add what `nk.read` gives to a store, which is made if there is none."""
+    if store_exists(location):
+        with Store(location) as store:
+            data = read_for(source, store.contents.profile, **options)
+            return Imported(data, store.write(import_of(data, mode, source)))
+    data = read_for(source, None, **options)
+    write = import_of(data, mode, source)
+    with Store(location, new=lambda: Profile.new(data.kind, data.scale)) as store:
+        return Imported(data, store.write(write))
