@@ -27,7 +27,7 @@ def report(ratings, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "orders.csv"
     rows = ratings.to_frame().rename({"value": "rating"})
     path.write_text(rows.write_csv() + "1,,3,\n")
-    return nk.evaluate(path, {"A long name " * 6: nk.Auto()}, name=path.name).to_html()
+    return nk.evaluate(path, {"A long name " * 6: nk.Auto()}).to_html()
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from nearkin.evaluation.experiment import Experiment
 from nearkin.evaluation.fold import Fold
 from nearkin.evaluation.options import Split
 from nearkin.evaluation.pooling import PooledRuns
-from nearkin.evaluation.runs import measured
+from nearkin.evaluation.runs import Run, measured
 from nearkin.evaluation.sweep import KS, checked_ks, has_k, swept
 from nearkin.evaluation.verdict import Finding, findings
 from nearkin.files import PathLike, replacing
@@ -65,18 +65,21 @@ class Evaluation:
 
     def _test(self, fold: Fold, advance: progress.Advance) -> None:
         """Only the first model's fit is kept, for the sweep and the report's samples."""
-        runs, self.last_fold, self.first_fit = {}, fold, None
+        self.last_fold, self.first_fit = fold, None
+        runs: dict[int, Run] = {}
         for name, model in self.given.items():
-            runs[name], fitted = measured(model, fold, self.experiment, not self.pooled.folds)
-            if not runs[name].cases:
-                lists = "lists" in self.experiment.tasks
-                lack = "makes no lists" if lists else "predicts no ratings"
-                raise UnsupportedError(f"{name} {lack}, and nothing else is measured here.")
-            if name == self.models[0]:
-                self.first_fit = fitted
-            del fitted
+            if id(model) not in runs:
+                run, fitted = measured(model, fold, self.experiment, timed=not self.pooled.folds)
+                if not run.cases:
+                    lists = "lists" in self.experiment.tasks
+                    lack = "makes no lists" if lists else "predicts no ratings"
+                    raise UnsupportedError(f"{name} {lack}, and nothing else is measured here.")
+                if not runs:
+                    self.first_fit = fitted
+                runs[id(model)] = run
+                del fitted
             advance(1 / len(self.given))
-        self.pooled.add(fold, runs)
+        self.pooled.add(fold, {name: runs[id(model)] for name, model in self.given.items()})
         self._untested += fold.untested
         self._sampled |= fold.sampled
         self._pairs.update({task: len(pairs.indices) for task, pairs in fold.truth.items()})

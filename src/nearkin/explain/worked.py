@@ -71,7 +71,8 @@ def _table(
         names = search.side.ids.list(codes)
     else:
         names = [t or id for t, id in zip(items.titles_of(codes), items.list(codes), strict=True)]
-    columns = {"common": common, **sums, measure: values, **steps, "similarity": group.similarities}
+    columns: dict[str, Any] = {"common": common, **sums, measure: values, **steps}
+    columns["similarity"] = group.similarities
     rows = list(zip(names, *(column.tolist() for column in columns.values()), strict=True))
     title = f"Similarity of the {group.axis}"
     return SimilarityTable(title, ["neighbor", *columns], rows, definitions + formulas)

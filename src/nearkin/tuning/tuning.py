@@ -1,8 +1,9 @@
 """`tune`, and what it returns."""
 
 import json
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from dataclasses import fields, replace
+from importlib.util import find_spec
+from typing import Any
 
 import polars as pl
 
@@ -11,114 +12,77 @@ from nearkin.errors import MissingExtraError
 from nearkin.evaluation.evaluation import Evaluation
 from nearkin.evaluation.experiment import Experiment
 from nearkin.evaluation.fold import Fold
-from nearkin.evaluation.metrics import LIST_ACCURACY
 from nearkin.evaluation.options import Split
 from nearkin.evaluation.verdict import compared
 from nearkin.files import PathLike, replacing
-from nearkin.models import Model, from_settings
+from nearkin.models import Auto, Model, from_settings
 from nearkin.text import counted
-from nearkin.tuning.spaces import Spec
-from nearkin.tuning.validation import Validation
-from nearkin.validation import check
-
-if TYPE_CHECKING:
-    from nearkin.tuning.search import Attempt
+from nearkin.tuning.options import SearchOptions
+from nearkin.tuning.validation import Choice, choose
+from nearkin.validation import checked
 
 TUNED, DEFAULT = "Tuned", "Default"
-_SHARE_FOR_LISTS = 0.65
-_USERS_A_SECOND, _FEWEST_USERS = 80, 2000  # A longer search can afford a larger sample.
+_CLAIMS = {"better": "helped", "level": "made no clear difference", "worse": "did harm"}
 
 
 def tune(
     data: Any,
-    seconds: float = 60,
+    seconds: float = SearchOptions.seconds,
     split: Split | str | None = None,
     test: Any = None,
-    *,
-    trials: int | None = None,
-    objective: str = "ndcg",
     **options: Any,
 ) -> "Tuning":
-    """Choose settings on validation data, then judge them on test data that the search never saw.
+    """Search for settings that beat the default beyond noise, and judge them on test data.
 
-    seconds: How long to search. Judging the winner comes on top.
+    seconds: How long to search. Fitting the default and judging the winner come on top.
     trials: Also stop after so many trials for lists, and as many for ratings. If these end before
         the time does, the result is the same on every run.
     objective: The metric that lists are tuned for. Ratings are tuned for RMSE.
 
     The other arguments are those of `evaluate`.
     """
-    seconds = check("seconds", seconds, float, least=0.1, most=1e7)
-    trials = None if trials is None else check("trials", trials, int, least=1)
-    check("objective", objective, str, tuple(LIST_ACCURACY))
-    _search()
-    plan = Experiment.of(data, split, test, options)
-    return Tuning(plan, seconds, trials, objective, plan.options.threads)
-
-
-def _search() -> ModuleType:
-    try:
-        import tomli_w  # noqa: F401
-
-        from nearkin.tuning import search
-    except ModuleNotFoundError as error:
-        raise MissingExtraError("Tuning", "tune") from error
-    return search
+    own = {f.name: options.pop(f.name) for f in fields(SearchOptions) if f.name in options}
+    search = SearchOptions(**checked(SearchOptions, own | {"seconds": seconds}))
+    if not find_spec("tomli_w"):
+        raise MissingExtraError("Tuning", "tune")
+    return Tuning(Experiment.of(data, split, test, options), search)
 
 
 class Tuning:
     """`best` is an unfitted model, and `evaluation` sets it beside the default on test data."""
 
-    def __init__(
-        self,
-        plan: Experiment,
-        seconds: float,
-        trials: int | None,
-        objective: str,
-        threads: int | None,
-    ) -> None:
-        self._plan, self._threads, self._trials, self._objective = plan, threads, trials, objective
+    def __init__(self, experiment: Experiment, options: SearchOptions) -> None:
         # Each random fold trains on the others' test data, so each needs a search of its own.
         # The first time window's training part is earlier than every test.
-        nested = isinstance(plan.split, Split) and plan.split.method == "kfold"
-        self._searches = plan.n_folds if nested else 1
-        self._seconds = seconds / self._searches
-        self._attempts: list[tuple[str, Attempt]] = []
-        self._spec: Spec = {}
-        with progress.task("Tuning", self._searches * len(plan.tasks)) as self._advance:
-            self.evaluation = Evaluation(plan, self._models_for)
-        del self._advance
-        self.best: Model = from_settings(self._spec, threads)
+        nested = isinstance(experiment.split, Split) and experiment.split.method == "kfold"
+        searches = experiment.n_folds if nested else 1
+        options = replace(options, seconds=options.seconds / searches)
+        self._choices: dict[str, list[Choice]] = {}
+        self.best: Model
+        default = Auto(threads=experiment.options.threads)
 
-    def _models_for(self, exam: Fold) -> dict[str, Model]:
-        if not self._spec or self._searches > 1:
-            self._spec = self._choose(exam)
-        return {TUNED: from_settings(self._spec), DEFAULT: from_settings({})}
+        def models_for(fold: Fold) -> dict[str, Model]:
+            if nested or not self._choices:
+                self._choices[fold.name] = choose(experiment, fold.train, options, advance)
+                spec = {k: v for each in self._choices[fold.name] for k, v in each.settings.items()}
+                self.best = (
+                    from_settings(default.spec() | spec, default.threads) if spec else default
+                )
+            return {TUNED: self.best, DEFAULT: default}
 
-    def _choose(self, exam: Fold) -> Spec:
-        search, plan = _search(), self._plan
-        most_users = max(int(self._seconds * _USERS_A_SECOND), _FEWEST_USERS)
-        validation = Validation(plan, exam.train, most_users, self._threads)
-        spec: Spec = {"model": "auto"}
-        shares = {"lists": _SHARE_FOR_LISTS, "ratings": 1 - _SHARE_FOR_LISTS}
-        for task in plan.tasks:
-            seconds = self._seconds * shares[task] / sum(shares[each] for each in plan.tasks)
-            budget = search.Budget(seconds, self._trials, self._advance)
-            if task == "lists":
-                attempts = search.rankers(validation, self._objective, budget, plan.options.seed)
-                spec |= max(attempts, key=lambda attempt: attempt.score).spec
-            else:
-                attempts = search.predictors(validation, budget, plan.options.seed)
-                spec |= min(attempts, key=lambda attempt: attempt.score).spec
-            self._attempts += [(exam.name, attempt) for attempt in attempts]
-        return spec
+        with progress.task("Tuning", searches * len(experiment.tasks)) as advance:
+            self.evaluation = Evaluation(experiment, models_for)
 
     def to_frame(self) -> pl.DataFrame:
-        """Each trial in order: fold, metric, model, its validation score, seconds and settings."""
-        rows = [(fold, *each[:-1], json.dumps(each.spec)) for fold, each in self._attempts]
-        return pl.DataFrame(
-            rows, ["fold", "metric", "model", "score", "seconds", "settings"], orient="row"
-        )
+        """Each trial in order: fold, metric, what it changed, its score, seconds and settings."""
+        rows = [
+            (fold, choice.metric, changed, abs(score), seconds, json.dumps(spec))
+            for fold, choices in self._choices.items()
+            for choice in choices
+            for changed, score, seconds, spec in choice.trials
+        ]
+        columns = ["fold", "metric", "changed", "score", "seconds", "settings"]
+        return pl.DataFrame(rows, columns, orient="row")
 
     def to_toml(self) -> str:
         """The best settings, as `nk.from_settings` and `--settings` read them."""
@@ -137,16 +101,21 @@ class Tuning:
 
     @property
     def verdict(self) -> str:
-        """In plain words, whether tuning gained anything on test data."""
-        metrics = [self._objective if task == "lists" else "rmse" for task in self._plan.tasks]
-        claims = {"better": "helped", "level": "made no clear difference", "worse": "did harm"}
-        pooled, columns = self.evaluation.pooled, map(self._plan.column, metrics)
-        found = (compared(pooled, column, TUNED, DEFAULT, "the default") for column in columns)
-        return "\n".join(f"Tuning {claims[standing]}: {evidence}" for standing, evidence in found)
+        """In plain words, what was chosen for each task, and what that gained on test data."""
+        lines = []
+        for at, choice in enumerate([*self._choices.values()][-1]):
+            what = "ratings" if choice.metric == "rmse" else "lists"
+            kept = "New settings" if choice.settings else "The default stays"
+            lines.append(f"{kept} for {what}. {choice.reason}")
+            if any(each[at].settings for each in self._choices.values()):
+                column = self.evaluation.experiment.column(choice.metric)
+                found = compared(self.evaluation.pooled, column, TUNED, DEFAULT, "the default")
+                lines.append(f"On test data, tuning {_CLAIMS[found[0]]}: {found[1]}")
+        return "\n".join(lines)
 
     def __str__(self) -> str:
-        searched = f"{counted(len(self._attempts), 'trial')} on validation data"
-        if self._searches > 1:
+        searched = f"{counted(len(self.to_frame()), 'trial')} on validation data"
+        if len(self._choices) > 1:
             searched += ", in a search for each fold. The last fold's"
         return f"{self.evaluation}\n\n{self.verdict}\n\n{searched} chose:\n{self.best!r}"
 

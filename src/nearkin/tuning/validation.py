@@ -1,88 +1,113 @@
-"""Scoring candidate settings on data held back from a fold's training part."""
+"""Choosing settings from a fold's training part alone.
 
-import json
+The winner of a search owes part of its lead to luck. So the training part is split twice: trials
+are scored on the inner split, and the winner must then beat the default on the outer one.
+"""
+
 from dataclasses import replace
-from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.data import Data
 from nearkin.errors import DataError
+from nearkin.evaluation.evaluation import Evaluation
 from nearkin.evaluation.experiment import Experiment
 from nearkin.evaluation.fold import Fold
+from nearkin.evaluation.metrics import Task
 from nearkin.evaluation.options import Split
 from nearkin.evaluation.outputs import predictions, top_lists
-from nearkin.kernels.sparse import Floats
-from nearkin.models import Corpus, Model, from_settings
-from nearkin.tuning.spaces import Spec
+from nearkin.evaluation.verdict import compared
+from nearkin.models import Auto, Corpus, from_settings
+from nearkin.progress import Advance
+from nearkin.tuning.options import SearchOptions
+from nearkin.tuning.search import Budget, Spec, Trial, best, search
 
-_FOLDS = 10
-_ENOUGH_PAIRS = 30_000
-_KEPT_BYTES = 600_000_000
+_HELD_BACK = 0.15
+_USERS_A_SECOND, _FEWEST_USERS = 50, 2000  # A longer search can afford a larger sample.
+_SHARES: dict[Task, float] = {"lists": 0.65, "ratings": 0.35}
 
 
-class Validation:
-    """It sees only `train`. Candidates share one corpus per fold, and so their similarities."""
+class Choice(NamedTuple):
+    """What a task's search tried, the settings that it adds to the default's, and why."""
 
-    def __init__(self, plan: Experiment, train: Data, most_users: int, threads: int | None) -> None:
-        split = _like(plan, train).settled(train.times is not None)
-        options = replace(plan.options, max_users=min(plan.options.max_users, most_users))
-        inner = replace(plan, data=train, split=split, options=options)
-        # Small data take several random folds, so that the choice does not rest on a few pairs.
-        count = (
-            min(4, -(-_ENOUGH_PAIRS * _FOLDS // len(train))) if split.method == "kfold" else None
+    metric: str
+    trials: list[Trial]
+    settings: Spec
+    reason: str
+
+
+def choose(
+    experiment: Experiment, train: Data, options: SearchOptions, advance: Advance
+) -> list[Choice]:
+    """A choice for each of the experiment's tasks."""
+    try:
+        outer = _within(experiment, train, experiment.options.max_users)
+        sample = max(int(options.seconds * _USERS_A_SECOND), _FEWEST_USERS)
+        *_, fold = _within(experiment, next(outer.folds()).train, sample).folds()
+    except DataError as error:
+        raise DataError(f"Tuning splits the training part again, and cannot. {error}") from error
+    trials = _searched(outer, fold, options, advance)
+    winners = {task: best(each).spec for task, each in trials.items() if best(each) is not each[0]}
+    if winners:
+        spec = {name: value for each in winners.values() for name, value in each.items()}
+        models = {"winner": from_settings({"model": "auto"} | spec), "default": Auto()}
+        pooled = Evaluation(outer, lambda _: models).pooled
+
+    choices = []
+    for task, tried in trials.items():
+        metric, settings = options.objective if task == "lists" else "rmse", {}
+        reason = "No trial beat the default."
+        if task in winners:
+            column = outer.column(metric)
+            standing, evidence = compared(pooled, column, "winner", "default", "the default")
+            settings = winners[task] if standing == "better" else {}
+            outcome = "held up" if settings else "did not hold up"
+            reason = f"The best trial {outcome} on validation data that the search never saw: "
+            reason += evidence
+        choices.append(Choice(metric, tried, settings, reason))
+    return choices
+
+
+def _searched(
+    experiment: Experiment, fold: Fold, options: SearchOptions, advance: Advance
+) -> dict[Task, list[Trial]]:
+    threads, n = experiment.options.threads, experiment.options.n[0]
+    default = Auto(threads=threads).fit(fold.train).warm()
+    lists = default.pinned().spelled_out().spec()
+    starts = {"ratings": {"predictor": lists.pop("predictor")}, "lists": lists}
+
+    def score(spec: Spec) -> float:
+        # A trial builds only what it changes, and lets go of that afterwards.
+        corpus = Corpus(fold.train, threads, default.corpus.derived)
+        model = from_settings(spec.get("predictor", spec), threads).fit(corpus)
+        if "predictor" in spec:
+            errors = predictions(model, fold)[0] - fold.truth["ratings"].values
+            return -float(np.mean(errors**2) ** 0.5)
+        found = top_lists(model, fold, fold.users("lists"), n).accuracy(fold, "lists", n)
+        return float(found[options.objective].mean())
+
+    whole = sum(_SHARES[task] for task in experiment.tasks)
+    return {
+        task: search(
+            starts[task],
+            score,
+            Budget(options.seconds * _SHARES[task] / whole, options.trials, advance),
         )
-        try:
-            self.exams: list[Fold] = list(islice(inner.folds(), count))
-        except DataError as error:
-            raise DataError(
-                f"Tuning splits the training part again, and cannot. {error}"
-            ) from error
-        self.corpora = [Corpus(exam.train, threads) for exam in self.exams]
-        self.timed = train.times is not None
-        self._n = plan.options.n[0]
-        self._scores: dict[str, float] = {}
-        self.ratings: Floats = np.concatenate([exam.truth["ratings"].values for exam in self.exams])
-
-    def fitted(self, spec: Spec, fold: int = -1) -> Model:
-        corpus = self.corpora[fold]
-        self._forget_oldest(corpus)
-        return from_settings(spec, corpus.threads).fit(corpus)
-
-    def _forget_oldest(self, corpus: Corpus) -> None:
-        sizes = {name: sum(a.nbytes for a in arrays) for name, arrays in corpus.derived.items()}
-        excess = sum(sizes.values()) - _KEPT_BYTES / len(self.corpora) - 64 * len(corpus.data)
-        for name, size in sizes.items():
-            if excess > 0:
-                del corpus.derived[name]
-                excess -= size
-
-    def list_score(self, spec: Spec, metric: str) -> float:
-        key = json.dumps([spec, metric], sort_keys=True)
-        if key not in self._scores:
-            cases = []
-            for fold, exam in enumerate(self.exams):
-                lists = top_lists(self.fitted(spec, fold), exam, exam.users("lists"), self._n)
-                cases.append(lists.accuracy(exam, "lists", self._n)[metric])
-            self._scores[key] = float(np.concatenate(cases).mean())
-        return self._scores[key]
-
-    def predictions(self, spec: Spec) -> Floats:
-        parts = [predictions(self.fitted(spec, at), exam)[0] for at, exam in enumerate(self.exams)]
-        return np.concatenate(parts)
-
-    def rmse(self, predictions: Floats) -> float:
-        errors = predictions.clip(*self.corpora[0].scale) - self.ratings
-        return float(np.mean(errors**2) ** 0.5)
+        for task in experiment.tasks
+    }
 
 
-def _like(plan: Experiment, train: Data) -> Split:
+def _within(experiment: Experiment, train: Data, most_users: int) -> Experiment:
     """A split of the training part that asks what the test will: the future, or random pairs."""
-    split = plan.split
+    split = experiment.split
     if isinstance(split, Data):
-        timed = split.times is not None and train.times is not None
-        later = timed and np.min(split.times) >= np.max(train.times)  # type: ignore[arg-type]
-        return Split("time", 2) if later else Split("kfold", _FOLDS)
+        past, future = train.times, split.times
+        later = past is not None and future is not None and future.min() >= past.max()
+        split = Split("time" if later else "holdout")
     if split.method == "time":
-        return Split("time", 2, days=split.days)
-    return split if split.method == "leave-last-out" else Split("kfold", _FOLDS)
+        split = Split("time", 1, None if split.days else _HELD_BACK, split.days)
+    elif split.method != "leave-last-out":
+        split = Split("holdout", test_size=_HELD_BACK)
+    options = replace(experiment.options, max_users=min(experiment.options.max_users, most_users))
+    return replace(experiment, data=train, split=split, options=options)

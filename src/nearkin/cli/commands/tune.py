@@ -1,15 +1,23 @@
 """`nearkin tune`."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 from nearkin.cli.feedback import notice
 from nearkin.cli.options import Format
 from nearkin.cli.output import say, show
 from nearkin.cli.reading import Reading
-from nearkin.cli.testing import ReportFile, Testing, check_outputs
+from nearkin.cli.testing import ReportFile, Testing, check_outputs, flags_of, given
+from nearkin.tuning.options import SearchOptions
+
+
+@Parameter(name="*", group=Group("Searching", sort_key=0))
+@dataclass(frozen=True, kw_only=True)
+class SearchFlags(flags_of(SearchOptions)):  # type: ignore[misc]
+    """How long to search, and for what."""
 
 
 def run(
@@ -17,12 +25,10 @@ def run(
     /,
     *,
     output: Path | None = None,
-    seconds: Annotated[float, Parameter(metavar="N")] = 60,
-    trials: Annotated[int | None, Parameter(metavar="N")] = None,
-    objective: Annotated[str, Parameter(metavar="NAME")] = "ndcg",
     report: ReportFile = None,
     format: Format = "table",
     threads: Annotated[int | None, Parameter(metavar="N")] = None,
+    search: SearchFlags = SearchFlags(),
     testing: Testing = Testing(),
     reading: Reading = Reading(),
 ) -> None:
@@ -34,12 +40,6 @@ def run(
         A file of ratings or purchases.
     output
         Where to save the settings for --settings, such as settings.toml.
-    seconds
-        How long to search.
-    trials
-        Also stop after so many trials, which makes a run repeatable.
-    objective
-        What to tune lists for: ndcg, precision, recall, map, mrr or hit_rate.
     threads
         Threads to use. Default: all cores.
     """
@@ -51,7 +51,7 @@ def run(
     if report:
         require_report()
     options = testing.keywords(reading, rows)
-    result = tune(rows, seconds, trials=trials, objective=objective, threads=threads, **options)
+    result = tune(rows, threads=threads, **given(search), **options)
     if output:
         result.save(output)
     if format == "table":
