@@ -74,7 +74,8 @@ def test_a_catalog_is_saved_whole(catalog):
 def test_items_add_the_catalogs_own(catalog):
     items = Items(Ids.encode([2, 3])[0], catalog)
     assert (items.n_known, items.list(range(4))) == (2, [2, 3, 9, 5])
-    assert items.codes(["5", 2, 404]).tolist() == [3, 0, -1]
+    for ids in ["5", 2, 404], pl.Series([5, 2, None]), np.array([5, 2, 404]):
+        assert items.codes(ids).tolist() == [3, 0, -1]
     assert items.take([3, -1, 0]).to_list() == [5, None, 2]
     assert items.titles.to_list() == items.titles_of(range(4)) == ["Two", None, "Nine", None]
     assert items.unavailable.tolist() == [0]

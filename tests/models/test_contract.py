@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import nearkin as nk
+from nearkin.data import Catalog
 from tests.models.samples import catalog, two_tastes
 
 ROWS = two_tastes()
@@ -197,7 +198,7 @@ def test_an_erased_user_is_unknown_and_nobodys_neighbor(model, tmp_path):
 
 
 def test_data_with_no_rows_give_empty_lists(model):
-    data = model.data.select(model.data.log.item < 0)
+    data = model.data.select(model.data.log.item < 0).with_catalog(Catalog())
     empty = model.pinned().fit(data).warm()
     assert empty.recommend("anyone") == empty.recommend(history=["i1"]) == []
     assert empty.recommend_many().is_empty()

@@ -11,10 +11,10 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from nearkin.data.catalog import AttributeKind, Catalog, as_floats
-from nearkin.data.ids import Codes, Id, Ids
+from nearkin.data.ids import Codes, Id, Ids, id_texts
 from nearkin.data.search import FULL_NAME, ID, NAME, WORDS, Matches, TitleIndex
 from nearkin.errors import unknown
-from nearkin.forks import require_polars
+from nearkin.forks import polars_is_lost, require_polars
 from nearkin.kernels.sparse import Mask
 from nearkin.lazy import lazy
 
@@ -113,8 +113,12 @@ class Items:
             return self.ids.codes(ids)
         given = ids if isinstance(ids, np.ndarray | pl.Series | str) else builtins.list(ids)
         codes = self.ids.codes(given)
-        for at in np.flatnonzero(codes < 0).tolist():
-            codes[at] = self.code(given[at])
+        others = np.flatnonzero(codes < 0)
+        if isinstance(given, builtins.list) or polars_is_lost():
+            codes[others] = [self.code(given[at]) for at in others.tolist()]
+        else:
+            texts, described = id_texts(given[others]), self.catalog.columns["item"]
+            codes[others] = texts.replace_strict(described, pl.Series(self.row_codes), default=-1)
         return codes
 
     @property
@@ -235,6 +239,7 @@ class Items:
     def titled(self, text: str, loosely: bool = False) -> builtins.list[int]:
         """The items with this title. Loosely, failing that, those of this name or these words."""
         matches = self.catalog.index.matches(text)
+        fits: dict[int, builtins.list[int]]
         fits = {fit: np.unique(self.row_codes[rows]).tolist() for fit, rows in matches}
         named = fits.get(NAME, [])
         titles = zip(named, self.titles_of(named), strict=True)
@@ -276,6 +281,6 @@ def _labelled(texts: pl.Series) -> tuple[Codes, builtins.list[str]]:
     """A code for each text, -1 for null, and the first spelling of each code."""
     lowered = texts.str.to_lowercase()
     first = lowered.is_first_distinct() & lowered.is_not_null()
-    numbers = pl.int_range(first.sum(), dtype=pl.Int32, eager=True)
+    numbers = pl.int_range(int(first.sum()), dtype=pl.Int32, eager=True)
     codes = lowered.replace_strict(lowered.filter(first), numbers, default=-1)
     return codes.cast(pl.Int32).to_numpy(writable=True), texts.filter(first).to_list()

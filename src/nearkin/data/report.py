@@ -55,7 +55,8 @@ class Report:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Report":
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""
-        return cls(**{name: tuple(v) if isinstance(v, list) else v for name, v in saved.items()})
+        tuples: dict[str, Any] = {n: tuple(v) for n, v in saved.items() if isinstance(v, list)}
+        return cls(**saved | tuples)
 
     def __str__(self) -> str:
         total = (

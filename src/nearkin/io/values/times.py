@@ -65,7 +65,8 @@ def many_seconds(values: Sequence[object]) -> Floats:
         given = numbers[numeric]
         times[numeric] = _compact(given) if _all_compact(given) else _from_unix(given)
     if (outside := (times < _EARLIEST) | (times > _LATEST)).any():
-        raise TimeError(values[outside.argmax()], int(outside.argmax()))
+        at = int(outside.argmax())
+        raise TimeError(values[at], at)
     return times
 
 
