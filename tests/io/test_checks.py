@@ -61,6 +61,14 @@ def test_real_scales_raise_no_question(saved, values):
     assert len(nk.read(saved(rated(values)))) == len(values)
 
 
+def test_unnamed_values_with_a_long_tail_may_be_counts(saved, follow):
+    counts = [1, 1, 1, 1, 2, 2, 3, 6, 11, 19, 30]
+    path = saved("".join(f"7 {n} {count}\t9\n" for n, count in enumerate(counts)))
+    assert (follow(path)["kind"], follow(path)["items"]) == ("events", 11)
+    with pytest.raises(QuestionError, match="as counts do"):
+        nk.read(sparse.csr_array([counts]))
+
+
 def test_a_slip_in_a_matrix_is_named():
     with pytest.raises(QuestionError, match=r"at \[1, 2\]: the rating 45"):
         nk.read(sparse.csr_array([[1, 5, 3], [4, 2, 45]]))

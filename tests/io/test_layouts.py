@@ -62,6 +62,11 @@ def test_later_lines_belong_to_the_customer_on_the_first(saved):
     assert pairs(data) == [("a", "x"), ("a", "y"), ("b", "x"), ("b", "z")]
 
 
+def test_an_empty_column_gives_way(saved, follow):
+    path = saved("Name,Email,SKU,Date,Receipt No\n#1,,x,2024-01-13,\n#1,,y,2024-01-13,\n")
+    assert (follow(path)["basket_column"], follow(path)["pairs"]) == ("Name", 2)
+
+
 def test_baskets_stand_in_for_users(saved):
     data = nk.read(saved("Receipt,Item\n1,x\n1,y\n2,x\n"))
     assert (data.n_users, "each basket counts as one user" in str(data.report)) == (2, True)
@@ -264,6 +269,11 @@ def test_a_stock_of_0_is_unavailable(saved, name):
 def test_an_active_item_may_be_sold_out(saved):
     catalog = read_catalog(saved("item,active,stock\na,yes,0\nb,no,3\nc,yes,3\n"))
     assert catalog.frame["available"].to_list() == [False, False, True]
+
+
+def test_a_draft_or_discontinued_item_is_withdrawn_but_no_other_restocked(saved):
+    path = saved("item,status,discontinued,published\na,draft,0,1999\nb,active,1,0\nc,active,0,0\n")
+    assert read_catalog(path).frame["available"].to_list() == [False, False, None]
 
 
 def test_other_columns_are_attributes(saved):

@@ -32,6 +32,7 @@ _KEYWORDS = {flag(each.name)[2:].replace("-", "_"): each for each in fields(Read
 
 def _flag(name: str, rules: Any) -> tuple[str, Any, Any]:
     kind: Any
+    options: dict[str, Any]
     if rules["choices"]:
         kind, options = Literal[rules["choices"]], {}
     elif rules["form"] == "switch":

@@ -1,5 +1,7 @@
 """From a table of one item a row to a catalog."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from nearkin.data import limits
@@ -16,7 +18,9 @@ from nearkin.io.values.ids import id_cells
 from nearkin.io.vocabulary import key
 
 _YES = "true t yes y instock available active lowstock limited onbackorder backorder preorder"
-_NO = "false f no n outofstock soldout unavailable notavailable inactive discontinued"
+_NO = (
+    "false f no n outofstock soldout unavailable notavailable inactive discontinued draft archived"
+)
 _WORDS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 
 
@@ -24,19 +28,21 @@ def catalog_from(table: InputTable, matcher: ColumnMatcher) -> Catalog:
     """Read a table's items. The columns that have no role are their attributes."""
     columns = matcher.completed(table, matcher.find(table))
     attributes = _attributes(table, columns, matcher)
-    stocks = [at for at in attributes.values() if is_stock(table.names[at])]
-    if matcher.setting("available") is not None:
-        stocks = []
-    items, chunks = IdColumn(table.from_file), []
+    chunks, items = [], IdColumn(table.from_file)
     cells: dict[str, list[pl.Series]] = {name: [] for name in attributes}
     wanted = Projection(list({*columns.values(), *attributes.values()}))
     for chunk, place in table.filled_chunks(wanted):
         items.add(id_cells(chunk[columns["item"]], place))
-        part = {r: described(chunk[columns[r]]) for r in ("title", "categories") if r in columns}
-        stated = [availability(chunk[at], place, strict=False) for at in stocks]
-        stated += (
-            [availability(chunk[columns["available"]], place)] if "available" in columns else []
+        part: dict[str, pl.Series] = {
+            role: described(chunk[columns[role]])
+            for role in ("title", "categories")
+            if role in columns
+        }
+        stated = (
+            [_availability(chunk[columns["available"]], place)] if "available" in columns else []
         )
+        if matcher.setting("available") is None:
+            stated += _implied({name: chunk[at] for name, at in attributes.items()})
         if stated:  # One "no" is enough: an active item may still be sold out.
             flags = pl.DataFrame({str(at): each for at, each in enumerate(stated)})
             part["available"] = flags.min_horizontal()
@@ -46,16 +52,14 @@ def catalog_from(table: InputTable, matcher: ColumnMatcher) -> Catalog:
     ids, codes = items.finish()
     if not len(ids):
         raise DataError(f"No row of {table.label} has an item.")
-    if (
-        "title" not in columns
-        and len(attributes) > len(stocks)
-        and matcher.setting("title") is None
-    ):
+    typed = {name: _attribute(parts, table) for name, parts in cells.items()}
+    typed = {name: each for name, each in typed.items() if each.null_count() < len(each)}
+    worded = any(each.dtype == pl.String for each in typed.values())
+    if worded and "title" not in columns and matcher.setting("title") is None:
         table.remarks.append(
             f"No column of {table.label} is named as titles. If one holds them, choose it with "
             f"{option('catalog_title')}."
         )
-    typed = {name: _attribute(parts, table) for name, parts in cells.items()}
     frame = pl.DataFrame({"item": ids.take(codes), **pl.concat(chunks).to_dict(), **typed})
     return catalog_of(frame, table.names[columns["categories"]] if "categories" in columns else "")
 
@@ -89,14 +93,31 @@ def _attribute(parts: list[pl.Series], table: InputTable) -> pl.Series:
     return attribute_column(cells, table.from_file, table.marks)
 
 
-def availability(cells: pl.Series, place: Place, strict: bool = True) -> pl.Series:
-    """Yes and no in their usual spellings. A number is a count in stock."""
+def _implied(attributes: dict[str, pl.Series]) -> Iterator[pl.Series]:
+    """What attributes say of availability. Stock can offer an item; the rest only withdraw it."""
+    for name, cells in attributes.items():
+        if is_stock(name):
+            yield _yes_or_no(cells)
+        elif key(name) in vocabulary.OFFERED | vocabulary.WITHDRAWN:
+            texts = trimmed(cells)
+            # Other numbers are codes or years, as are any in a status.
+            if not texts.str.contains(r"\d" if key(name) == "status" else r"[2-9]|\d\d").any():
+                withdrawn = _yes_or_no(cells) == (key(name) in vocabulary.WITHDRAWN)
+                yield withdrawn.replace_strict({True: False}, default=None, return_dtype=pl.Boolean)
+
+
+def _yes_or_no(cells: pl.Series) -> pl.Series:
+    """Yes and no in their usual spellings, and else null. A number is a count in stock."""
     text = trimmed(cells).str.to_lowercase()
     count = text.str.extract(r"^([-+]?[\d.,' ]*\d)\+?(?: in stock| left)?$")
     stocked = count.str.contains("[1-9]") & ~count.str.starts_with("-")
     word = text.str.replace_all(r"^https?://schema\.org/|[\W_]", "")
-    known = word.replace_strict(_WORDS, default=None, return_dtype=pl.Boolean).fill_null(stocked)
-    if strict and (row := first_true(known.is_null() & text.is_not_null())) is not None:
+    return word.replace_strict(_WORDS, default=None, return_dtype=pl.Boolean).fill_null(stocked)
+
+
+def _availability(cells: pl.Series, place: Place) -> pl.Series:
+    known = _yes_or_no(cells)
+    if (row := first_true(known.is_null() & trimmed(cells).is_not_null())) is not None:
         raise QuestionError(
             f"{place(row)}: the availability {quoted(cells[row])} is none of yes, no, true, false "
             f"or a number in stock. To leave it unread, pass {option('catalog_available', '')}.",

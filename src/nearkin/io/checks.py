@@ -18,6 +18,7 @@ _USUAL_TOPS = 5, 10, 100
 _LARGEST_UNNAMED = 100
 _NO_ONE = ["NA", "N/A", "#N/A", "NaN", "null", "none", "nil", "<NA>", r"\N", "undefined", "unknown"]
 _NO_ONE += ["guest", "anonymous", "(not set)", "-", "?", "-1"]
+_KINDS = f"Pass {option('kind', 'events')} or {option('kind', 'ratings')}."
 _LIST_MARKS = "|;, "
 
 
@@ -43,7 +44,7 @@ def check_bounds(values: Floats, named: bool, options: ReadOptions, place: Place
         )
     raise QuestionError(
         f"{place(row)}: the value {values[row]:.15g} could be a count or a time rather than a "
-        f"rating. Pass {option('kind', 'events')} or {option('kind', 'ratings')}.",
+        f"rating. {_KINDS}",
         kind=["events", "ratings"],
     )
 
@@ -67,6 +68,20 @@ def check_scale(
             count > max(len(rated), 2)
         ):
             raise _marker(0, "is far more frequent than a worst rating is", values, ends, place)
+
+
+def check_counts(values: Floats, highest: float, label: str) -> None:
+    """Ask whether unnamed values are ratings, if they have the long tail of counts."""
+    if highest <= 10:
+        return
+    small = np.count_nonzero((values >= 0) & (values <= highest / 10))
+    # In counts, the least is the most frequent. In ratings with a slip among them, it is not.
+    if small > len(values) / 2 and np.count_nonzero(values == np.nanmin(values)) > len(values) / 4:
+        raise QuestionError(
+            f"Most values of {label} are small and a few reach {highest:.15g}, as counts do. "
+            f"{_KINDS}",
+            kind=["events", "ratings"],
+        )
 
 
 def _strays_above(values: Floats, highest: float) -> bool:
@@ -214,6 +229,6 @@ def check_shape(rows: Sequence[Sequence[str]], label: str) -> None:
 
 def headings(fact: str) -> DataError:
     return DataError(
-        f"{fact} and others have more, so the rows do not share one shape. If such a line heads "
-        "the rows below it, rewrite the file with a user and an item on every line."
+        f"{fact} and others have more, so the rows do not share one shape. Delete it, or if "
+        "it heads the rows below, rewrite the file with a user and an item on each line."
     )

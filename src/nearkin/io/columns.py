@@ -18,6 +18,7 @@ DATE = r"^\d{1,4}[-/.]\d\d?[-/.]\d{2,4}"
 _DESCRIPTIVE = ("title", "categories")
 _NUMBER = r"(?i)^([-+(−]?[\d.,' ]+(e[-+]?\d+)?[-)]?|true|false)$"
 _UNIX_TIME = r"^[1-9]\d{8,}(\.\d+)?$"  # From 1973 on. No count is this large on every row.
+_VAGUE = ("time", "basket", "event")  # The roles that cells can show.
 _FEW_BLANKS = 0.05
 _PERSONAL_NAMES = 4  # The rank from which a user's column may not tell people apart.
 
@@ -118,8 +119,13 @@ class ColumnMatcher:
             if role == "item" and self.known is not None:
                 ranked = self._matching(table, ranked, free) or ranked
             at = self._best(table, role, ranked) if ranked else None
-            if at is None and self.purpose == "interactions":
-                at = _shown_by_cells(table, role, list(usual), found)
+            if (
+                self.purpose == "interactions"
+                and role in _VAGUE
+                and (at is None or not table.filled_share(at))
+            ):
+                shown = _shown_by_cells(table, role, list(usual), found)
+                at = at if shown is None else shown
             if at is not None:
                 found[role] = at
                 del usual[at]
@@ -256,7 +262,7 @@ def _shown_by_cells(table: InputTable, role: str, free: list[int], found: Roles)
         for at in (at for at in timely if vocabulary.VAGUE_TIME.match(keys[at])):
             if share(table.texts(at).fill_null("").str.contains(DATE)) > 1 - _FEW_BLANKS:
                 fitting.append(at)
-    elif role == "basket":
+    else:
         vague = (at for at in keys if keys[at] in vocabulary.VAGUE_BASKETS)
         fitting = [at for at in vague if _numbers_orders(table, at, found)][:1]
     return fitting[0] if len(fitting) == 1 else None

@@ -114,7 +114,7 @@ def _sqlite(uri: str, label: str) -> Database:
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.LINE_BYTES)
         return connection.cursor()
 
-    return Database(label, connection, (sqlite3.Error, sqlite3.Warning), cursor)
+    return Database(label, connection, (sqlite3.Error, ValueError, OverflowError), cursor)
 
 
 def _postgres(url: str) -> Database:
@@ -129,7 +129,7 @@ def _postgres(url: str) -> Database:
         # A named cursor streams its rows, and takes nothing but one query.
         return database.connection.cursor(f"nearkin_{time.monotonic_ns()}")
 
-    database = Database(without_password(url), None, (psycopg.Error,), cursor)
+    database = Database(without_password(url), None, (psycopg.Error, ValueError), cursor)
     try:
         settings: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(url)
     except (psycopg.Error, UnicodeError):
@@ -141,8 +141,9 @@ def _postgres(url: str) -> Database:
             "% as %25."
         )
     database.secrets = [settings["password"]] if settings.get("password") else []
+    settings.setdefault("connect_timeout", 10)
     try:
-        database.connection = psycopg.connect(**{"connect_timeout": 10} | settings)
+        database.connection = psycopg.connect(**settings)
     except psycopg.Error as error:
         cause = database.cause(error)
     else:
@@ -161,7 +162,7 @@ def query_table(database: Database, query: str, seconds: float | None) -> InputT
     def running() -> Iterator[None]:
         try:
             yield
-        except (*database.errors, ValueError) as error:
+        except database.errors as error:
             if time.monotonic() <= deadline:
                 cause = database.cause(error).replace("not authorized", "it may only select")
                 raise DataError(f"Cannot run {label}: {cause}.") from None
@@ -252,7 +253,7 @@ def load(database: Database, name: str, table: InputTable, query: str) -> None:
         marks = ", ".join("?" * frame.width)
         insert = f"insert into {_identifier(name)} values ({marks})"
         database.connection.executemany(insert, frame.iter_rows(buffer_size=_CHUNK_ROWS))
-    except (*database.errors, ValueError, OverflowError) as error:
+    except database.errors as error:
         raise DataError(f"Cannot query {table.label}: {database.cause(error)}.") from error
     database.remarks += table.remarks
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+import numpy as np
 import polars as pl
 
 from nearkin.data.catalog import Catalog
@@ -28,10 +29,8 @@ def described(cells: pl.Series) -> pl.Series:
 def _joined(cell: object) -> str | None:
     if isinstance(cell, dict):
         return _joined(cell.get("name"))
-    if isinstance(cell, list | tuple | set) or (
-        hasattr(cell, "__array__") and getattr(cell, "ndim", 0)
-    ):
-        return "|".join(filter(None, map(_joined, cell)))  # type: ignore[call-overload]
+    if isinstance(cell, list | tuple | set | np.ndarray):
+        return "|".join(filter(None, map(_joined, cell)))
     return None if cell is None else str(cell)
 
 

@@ -181,6 +181,8 @@ class _Rows:
         table, kind = self._table, self._kind()
         if kind == "ratings" and not self._options.scale:
             values = np.frombuffer(self._values)
+            if self._role == "value" and self._options.kind is None and self._ends[0] > 0:
+                checks.check_counts(values, self._ends[1], table.label)
             checks.check_scale(values, self._ends, self._places.__getitem__, not self._grid)
             del values
         # The log is passed on unnamed, so that merging can let go of it.

@@ -9,7 +9,7 @@ import polars as pl
 from nearkin.data.catalog import Catalog
 from nearkin.data.dataset import Data, Kind
 from nearkin.data.ids import IdColumn, Ids
-from nearkin.data.report import NO_RATING
+from nearkin.data.report import NO_RATING, NO_USER
 from nearkin.errors import DataError, QuestionError, SettingError
 from nearkin.io.catalogs import catalog_from
 from nearkin.io.checks import check_bounds
@@ -64,6 +64,9 @@ def read(
     if NO_RATING in data.report.skipped:
         advice = f"To read rows without ratings, pass {option('kind', 'events')}."
         raise QuestionError(f"{message} {advice}", kind=["events"])
+    if NO_USER in data.report.skipped and "basket" in data.report.columns:
+        advice = f"To let baskets stand in for users, pass {option('user', '')}."
+        raise QuestionError(f"{message} {advice}", user=[""])
     raise DataError(message)
 
 

@@ -38,7 +38,7 @@ def on_columns(
 ) -> Iterator[str]:
     """The columns that were assumed, and unread ones that may hold ratings, quantities or times."""
     options = matcher.options
-    if columns["user"] == columns.get("basket") and options.user is None:
+    if columns["user"] == columns.get("basket") and not options.user:
         other = f" If a column holds users, choose it with {option('user')}."
         yield f"There is no user column, so each basket counts as one user.{other}"
     if options.layout == "baskets":

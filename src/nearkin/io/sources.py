@@ -25,7 +25,7 @@ from nearkin.io.parts import check_alike, concatenated, with_constants
 from nearkin.io.tables import InputTable, NoRowsError, listed, no_rows
 from nearkin.text import without_password
 
-_PATH = str | os.PathLike
+_PATH = str, os.PathLike
 
 
 class _Entry(NamedTuple):
@@ -141,12 +141,16 @@ def _files(sources: Any, matcher: ColumnMatcher) -> AbstractContextManager[Input
             except (OSError, ValueError) as error:
                 raise _unreadable(label, error) from error
             seekable = path.absolute() if status.st_size else None
-            entries.setdefault(real, _Entry(label, path, partial(path.open, "rb"), seekable))
+            entries.setdefault(real, _Entry(label, path, partial(_binary, path), seekable))
             size += status.st_size
     if len(entries) > locations.MOST_FILES:
         raise locations.too_many_files("the list")
     label = os.fsdecode(sources[0]) if len(sources) == 1 else name_of(sources)
     return _table(list(entries.values()), label, size, matcher)
+
+
+def _binary(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _unreadable(label: str, error: Exception) -> FileError:

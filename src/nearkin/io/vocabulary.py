@@ -98,6 +98,9 @@ VAGUE_TIME = re.compile(
 )
 STATUS = re.compile(r"(order|financial|payment|(line)?item|fulfill?ment|invoice)?(status|state)")
 CANCELLATION = re.compile(r"(is|order|date)?(cancell?(ed|ation)?|refunded|void(ed)?)(at|on|date)?")
+# A catalog's columns that can withdraw an item, by saying no or by saying yes.
+OFFERED = {"status", "availabilitystatus", "published", "enabled", "visible"}
+WITHDRAWN = {"discontinued", "outofstock", "soldout", "unavailable", "deleted", "archived"}
 REVIEWS = {"text", "review", "reviewtext", "reviewbody", "body", "comment", "content", "summary"}
 CORNERS = {"", "id", "name", "index", "unnamed0"}  # What heads a grid's column of users.
 

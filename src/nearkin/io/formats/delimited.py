@@ -29,6 +29,7 @@ _SAMPLE_LINES = 40
 _BASKET_COLUMNS = 8
 _CACHED_BYTES = 1 << 16
 _EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t]*\n')
+_SPACED_NUMBERS = re.compile(r"(\d++ [\d. \t-]++\n?)++")  # Tabs may come among the spaces.
 _PLAIN_NUMBER = re.compile(r"(-?[0-9]+(\.[0-9]+)?)?")
 _PLAIN_ID = re.compile(r"(0|[1-9][0-9]{0,17})?")
 
@@ -132,6 +133,8 @@ def _separator(text: bytes, matcher: ColumnMatcher) -> str:
     lines = [line[:2000].strip() for line in start.split("\n") if line.strip()][:HEAD_ROWS]
     header = next((line for line in lines if _is_header(line, matcher)), None)
     sample = (header or "\n".join(lines[-_SAMPLE_LINES:])).replace("\0", "")
+    if _SPACED_NUMBERS.fullmatch(sample):
+        return " "
     marks = [mark for mark in _SEPARATORS if mark in sample] or [" " if " " in sample else ","]
     if len(marks) > 1:
         from clevercsv import Detector
@@ -146,6 +149,7 @@ def _is_header(line: str, matcher: ColumnMatcher) -> bool:
 
 
 def _single_spaced(text: bytes) -> bytes:
+    text = text.replace(b"\t", b" ")
     if any(spaces in text for spaces in (b"  ", b"\n ", b" \n")) or text.startswith(b" "):
         return re.sub(rb'(?m)("[^"\n]*")|^ +| +$|( ) +', rb"\1\2", text)
     return text

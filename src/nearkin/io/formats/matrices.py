@@ -12,7 +12,7 @@ import polars as pl
 from nearkin.data.dataset import Data, scale_of
 from nearkin.data.ids import Ids, id_series
 from nearkin.errors import DataError
-from nearkin.io.checks import check_bounds, check_grid, check_scale
+from nearkin.io.checks import check_bounds, check_counts, check_grid, check_scale
 from nearkin.io.columns import ColumnMatcher, chosen
 from nearkin.io.formats.frames import columns_table
 from nearkin.io.headers import is_number
@@ -66,6 +66,8 @@ def canonical_data(matrix: Any, options: ReadOptions) -> Data | None:
         return Data.from_pairs(users, items, pairs, kind, None, values if len(values) else None)
     try:
         check_bounds(np.array([lowest, highest]), False, options, str)
+        if options.kind is None and lowest > 0:
+            check_counts(values, highest, _LABEL)
         if not options.scale:
             check_scale(values, (lowest, highest), str, zeros=False)
     except DataError:

@@ -105,10 +105,10 @@ def _extent(sheet: IO[bytes]) -> tuple[str, int, int]:
         text, overlap = (overlap + chunk).decode("latin-1"), chunk[-64:]
         # A cell with no content, which only has a style, takes no room.
         found = pl.Series([text]).str.extract_all(_CELL + "(?:[^>]*[^/])?>").explode().drop_nulls()
-        found = found.str.extract_groups(r"""["']([A-Za-z]*)(\d{1,18})""").struct.unnest()
-        letters = found.to_series(0).unique().str.to_uppercase()
+        names = found.str.extract_groups(r"""["']([A-Za-z]*)(\d{1,18})""").struct.unnest()
+        letters = names.to_series(0).unique().str.to_uppercase()
         column = max([column, *letters], key=lambda name: (len(name), name))
-        row = int(found.to_series(1).cast(pl.Int64).to_numpy().max(initial=row))
+        row = int(names.to_series(1).cast(pl.Int64).to_numpy().max(initial=row))
         used += len(found)
     return column, row, used
 
