@@ -1,6 +1,7 @@
 """Asking any model for lists and predictions, and holding what it returns to the same rules."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,7 +91,7 @@ def _ask(
 
 def _list_frame(model: Any, output: Any) -> pl.DataFrame:
     try:
-        if isinstance(output, list | tuple):
+        if isinstance(output, list | tuple | Iterator | np.ndarray):
             rows = [[r[c] for c in _LIST_COLUMNS] if isinstance(r, dict) else r for r in output]
             output = {name: [row[at] for row in rows] for at, name in enumerate(_LIST_COLUMNS)}
         user, item, rank = (output[name] if len(output) else () for name in _LIST_COLUMNS)
