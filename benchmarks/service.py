@@ -1,6 +1,8 @@
 """Load on `nearkin serve`, with wrk on the same machine.
 
-python -m benchmarks.service [--data ratings.csv] [--seconds 15] [--soak MINUTES]
+python -m benchmarks.service lists|writes [--data ratings.csv --items movies.csv] [--seconds 3]
+
+`writes` starts a PostgreSQL server of its own, as the tests do.
 """
 
 import argparse
@@ -11,164 +13,193 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
-import httpx
-import psutil
+from fastapi import FastAPI
 
 import nearkin as nk
 from benchmarks.harness import header, row
 from nearkin.live import import_file
+from tests.postgres import Postgres
+from tests.server.processes import serving
 
-# One script for all loads. A write rates a random item for a random user.
+# Each line of the file is a path, and after a tab the body to post, if there is one.
 SCRIPT = """
 function init(args)
-  math.randomseed(tonumber(args[3]))
-  path, pause = args[1], tonumber(args[2])
+  requests, pause = {}, tonumber(args[2])
+  for line in io.lines(args[1]) do
+    local path, body = line:match("([^\\t]*)\\t(.*)")
+    local post = body ~= "" and {"POST", {["Content-Type"] = "application/json"}, body} or {"GET"}
+    requests[#requests + 1] = wrk.format(post[1], path, post[2], post[3])
+  end
+  if pause == 0 then delay = nil end
 end
-function pick(list) return list[math.random(#list)] end
-function request()
-  if path ~= "write" then return wrk.format("GET", path .. pick(USERS_IN_URLS)) end
-  local body = string.format('[{"user": %s, "item": %s, "rating": %s}]',
-    pick(USERS), pick(ITEMS), pick(RATINGS))
-  return wrk.format("POST", "/v1/interactions", {["Content-Type"] = "application/json"}, body)
-end
+at = 0
+function request() at = at % #requests + 1; return requests[at] end
 function delay() return pause end
 function done(summary, latency)
   local e = summary.errors
-  print(string.format('{"rate": %f, "p50": %f, "p99": %f, "most": %f, "errors": %d}',
-    summary.requests / summary.duration * 1e6, latency:percentile(50) / 1e3,
-    latency:percentile(99) / 1e3, latency.max / 1e3,
+  print(string.format('[%f, %f, %f, %d]', summary.requests / summary.duration * 1e6,
+    latency:percentile(50) / 1e3, latency:percentile(99) / 1e3,
     e.connect + e.read + e.write + e.status + e.timeout))
 end
 """
-LISTS = "/v1/recommendations?n=10&user="
-LISTS_WITH_REASONS = "/v1/recommendations?n=10&why=true&user="
-COLUMNS = "Load", "Requests a second", "Median ms", "p99 ms", "Slowest ms", "Errors"
-STEADY_WRITES = {"path": "write", "clients": 2, "pause_ms": 20}
+COLUMNS = "Requests a second", "Median ms", "p99 ms", "Errors"
+REQUESTS = 50_000  # More than a load sends of writes, each of which must be new.
+ROUNDS = 3
+
+empty = FastAPI()
 
 
-class Service:
-    def __init__(self, folder: Path, data: nk.Data, url: str, pid: int) -> None:
-        self.url, self.process = url, psutil.Process(pid)
-        self.client = httpx.Client(base_url=url, timeout=60, trust_env=False)
+@empty.get("/")
+async def nothing():
+    return {}
+
+
+class Loads:
+    def __init__(self, folder, data, seconds):
+        self.folder, self.seconds, self.random = folder, seconds, random.Random(0)
         self.users, self.items = list(map(str, data.users)), list(map(str, data.items))
-        self.scale, self.random = data.scale, random.Random(0)
-        tables = {
-            "USERS_IN_URLS": [quote(user, safe="") for user in self.users],
-            "USERS": map(json.dumps, self.users),
-            "ITEMS": map(json.dumps, self.items),
-            "RATINGS": [
-                str(data.scale[0] + step * (data.scale[1] - data.scale[0]) / 4) for step in range(5)
-            ],
-        }
-        self.script = folder / "load.lua"
-        lines = [
-            f"{name} = {{{', '.join(f'[=[{v}]=]' for v in values)}}}"
-            for name, values in tables.items()
-        ]
-        self.script.write_text("\n".join([*lines, SCRIPT]))
+        self.scale = data.scale
+        self.titles = data.catalog.frame["title"].drop_nulls().to_list() or self.items
+        (folder / "load.lua").write_text(SCRIPT)
 
-    def load(self, seconds: int, path: str, clients: int, pause_ms: int = 0) -> subprocess.Popen:
-        options = ["-t1", f"-c{clients}", f"-d{seconds}s", "--timeout", "10s", "-s", self.script]
-        arguments = [path, str(pause_ms), str(self.random.getrandbits(30))]
-        command = ["wrk", *options, self.url, "--", *arguments]
-        return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+    def lists(self):
+        return f"/v1/recommendations?n=10&user={quote(self.random.choice(self.users))}\t"
 
-    def seconds_until_seen(self) -> float:
+    def reasons(self):
+        return self.lists().replace("?", "?why=true&")
+
+    def searches(self):
+        """What someone has typed so far of a title."""
+        text = self.random.choice(self.titles)[: self.random.randint(3, 14)]
+        return f"/v1/items?n=10&q={quote(text)}\t"
+
+    def written(self):
+        line = {"user": self.random.choice(self.users), "item": self.random.choice(self.items)}
+        return [line | ({"rating": self.random.choice(self.scale)} if self.scale else {})]
+
+    def writes(self):
+        return f"/v1/interactions\t{json.dumps(self.written())}"
+
+    def file(self, line):
+        path = self.folder / f"{self.random.getrandbits(40)}.txt"
+        path.write_text("".join(f"{line()}\n" for _ in range(REQUESTS)))
+        return path
+
+    def start(self, url, file, clients=16, pause_ms=0, seconds=None):
+        options = ["-t1", f"-c{clients}", f"-d{seconds or self.seconds}s", "--timeout", "10s"]
+        command = ["wrk", *options, "-s", self.folder / "load.lua", str(url), "--", file]
+        return subprocess.Popen([*command, str(pause_ms)], stdout=subprocess.PIPE, text=True)
+
+    def seconds_until_in_model(self, client):
         """From sending a write until the model that answers everyone holds it."""
         started = time.perf_counter()
-        item = self.random.choice(self.items)
-        rating = {"user": f"new {started}", "item": item, "rating": self.scale[1]}
-        wanted = self.client.post("/v1/interactions", json=[rating]).json()["write_version"]
-        while self.client.get("/health/live").json()["model_version"] < wanted:
+        wanted = client.post("/v1/interactions", json=self.written()).json()["write_version"]
+        while client.get("/health/live").json()["model_version"] < wanted:
             time.sleep(0.02)
         return time.perf_counter() - started
 
-    def waits(self, seconds: float) -> list[float]:
-        waits, end = [], time.monotonic() + seconds
-        while time.monotonic() < end:
-            time.sleep(self.random.random() * 0.7)
-            waits.append(self.seconds_until_seen())
-        return waits
 
-    def metric(self, name: str) -> float:
-        return float(re.search(rf"^{name} (\S+)", self.client.get("/metrics").text, re.M)[1])
+def figures(load):
+    return json.loads(load.communicate()[0].splitlines()[-1])
+
+
+def cells(runs):
+    rate, median, p99, _ = (statistics.median(each) for each in zip(*runs, strict=True))
+    return f"{rate:,.0f}", f"{median:.1f}", f"{p99:.1f}", sum(run[3] for run in runs)
 
 
 @contextmanager
-def serving(data: nk.Data) -> Iterator[Service]:
-    with TemporaryDirectory() as name:
-        store = Path(name) / "load.db"
-        import_file(data, store)
-        command = [sys.executable, "-m", "nearkin", "serve", store, "--port", "0"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-            try:
-                url = next(m[0] for line in server.stderr if (m := re.search(r"http://\S+", line)))
-                yield Service(Path(name), data, url, server.pid)
-            finally:
-                server.terminate()
-                sys.stderr.write(server.stderr.read())
+def empty_service():
+    options = ["--port", "0", "--no-access-log", "--lifespan", "off"]
+    command = [sys.executable, "-m", "uvicorn", "benchmarks.service:empty", *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            yield next(m[0] for line in server.stderr if (m := re.search(r"http://\S+", line)))
+        finally:
+            server.terminate()
 
 
-def report(name: str, load: subprocess.Popen) -> None:
-    rate, *milliseconds, errors = json.loads(load.communicate()[0].splitlines()[-1]).values()
-    row(name, f"{rate:,.0f}", *(f"{each:.1f}" for each in milliseconds), errors)
+def measure_lists(loads, store, workers):
+    with (
+        empty_service() as plain,
+        serving(store) as one,
+        serving(store, "--workers", workers) as several,
+    ):
+        lists, reasons = loads.file(loads.lists), loads.file(loads.reasons)
+        many = f"Lists, {workers} workers"
+        # Each load, and the one that it is set against.
+        jobs = {
+            "An empty FastAPI handler": (plain, loads.file(lambda: "/\t"), None),
+            "Lists": (one.base_url, lists, "An empty FastAPI handler"),
+            many: (several.base_url, lists, "An empty FastAPI handler"),
+            "Lists with reasons": (one.base_url, reasons, "Lists"),
+            "Catalog search": (one.base_url, loads.file(loads.searches), "Lists"),
+        }
+        runs = {name: [] for name in jobs}
+        for url, file, _ in jobs.values():
+            figures(loads.start(url, file, seconds=1))
+        for _ in range(ROUNDS):
+            for name, (url, file, _) in jobs.items():
+                runs[name].append(figures(loads.start(url, file)))
+    header("Load of 16 clients", *COLUMNS, "Rate against")
+    for name, (_, _, base) in jobs.items():
+        pairs = zip(runs[name], runs[base or name], strict=True)
+        ratio = statistics.median(own[0] / other[0] for own, other in pairs)
+        row(name, *cells(runs[name]), f"{base}: {ratio:.2f}×" if base else "")
 
 
-def measure(service: Service, seconds: int) -> None:
-    service.load(2, LISTS, 8).communicate()
-    header(*COLUMNS)
-    report("Lists, 8 clients", service.load(seconds, LISTS, 8))
-    report("Lists, 16 clients", service.load(seconds, LISTS, 16))
-    report("Lists with reasons, 4 clients", service.load(seconds, LISTS_WITH_REASONS, 4))
-    waits = {"an idle service": service.waits(seconds)}
-    lists, writes = service.load(seconds, LISTS, 8), service.load(seconds, **STEADY_WRITES)
-    waits["full load of lists, with writes"] = service.waits(seconds - 2)
-    report("Lists while refreshing each second, 8 clients", lists)
-    report("The writes beside them, 2 clients that pause", writes)
-    writes = service.load(seconds, "write", 32)
-    waits["full load of writes"] = service.waits(seconds - 2)
-    report("Single durable writes, 32 clients", writes)
-    header("A write reaches other users, on", "Median s", "Slowest s", "Trials")
-    for name, each in waits.items():
-        row(name, f"{statistics.median(each):.2f}", f"{max(each):.2f}", len(each))
-    print(f"\nMemory at the end: {service.process.memory_info().rss / 1e6:,.0f} MB")
+def measure_writes(loads, stores):
+    results = []
+    for name, store in stores.items():
+        with serving(store) as client:
+            url, seconds = client.base_url, 2 * loads.seconds
+            lists, writes = loads.file(loads.lists), loads.file(loads.writes)
+            running = (
+                loads.start(url, lists, 8, 0, seconds),
+                loads.start(url, writes, 2, 20, seconds),
+            )
+            wait = loads.seconds_until_in_model(client)
+            results.append((f"{name}: lists beside steady writes, 8 clients", running[0], wait))
+            figures(running[1]), running[0].wait()
+            load = loads.start(url, loads.file(loads.writes), 32, 0, seconds)
+            time.sleep(1)
+            wait = loads.seconds_until_in_model(client)
+            results.append((f"{name}: single durable writes, 32 clients", load, wait))
+            load.wait()
+    header("Load", *COLUMNS, "Seconds until a write is in the model")
+    for name, load, wait in results:
+        row(name, *cells([figures(load)]), f"{wait:.2f}")
 
 
-def soak(service: Service, minutes: int) -> None:
-    lists = service.load(60 * minutes, LISTS, 8)
-    writes = service.load(60 * minutes, **STEADY_WRITES)
-    header("Minute", "Median MB", "Most MB", "Refreshes so far")
-    for minute in range(1, minutes + 1):
-        sizes = []
-        for _ in range(240):
-            time.sleep(0.25)
-            sizes.append(service.process.memory_info().rss / 1e6)
-        refreshes = service.metric("nearkin_refreshes_total")
-        row(minute, *(round(x) for x in (statistics.median(sizes), max(sizes), refreshes)))
-    header(*COLUMNS)
-    report("Lists", lists)
-    report("Writes", writes)
-
-
-def main() -> None:
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="ratings; default: a million synthetic ones")
-    parser.add_argument("--seconds", type=int, default=15, help="of each load")
-    parser.add_argument("--soak", type=int, metavar="MINUTES", help="watch memory under mixed load")
+    parser.add_argument("job", choices=["lists", "writes"])
+    parser.add_argument("--data", type=Path, help="default: a million synthetic ratings")
+    parser.add_argument("--items", type=Path, help="its catalog")
+    parser.add_argument("--seconds", type=int, default=3, help="of each load")
+    parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
     if options.data:
-        data = nk.read(options.data)
+        data = nk.read(options.data, items=options.items)
     else:
         data = nk.synthetic(6_000, 4_000, 1_000_000, kind="ratings", times=True)
     print(f"{data!r}")
-    with serving(data) as service:
-        soak(service, options.soak) if options.soak else measure(service, options.seconds)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        loads, stores = Loads(folder, data, options.seconds), {"SQLite": folder / "load.db"}
+        if options.job == "writes":
+            stores["PostgreSQL"] = stack.enter_context(closing(Postgres())).new_database()
+        for store in stores.values():
+            import_file(data, store)
+        if options.job == "lists":
+            measure_lists(loads, stores["SQLite"], options.workers)
+        else:
+            measure_writes(loads, stores)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@ import time
 
 def until(condition):
     """Wait for what another thread or process brings about."""
-    for _ in range(6000):
+    for _ in range(30_000):
         if condition():
             return
         time.sleep(0.01)

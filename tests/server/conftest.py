@@ -1,35 +1,10 @@
-import os
-import re
-import subprocess
-import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
-import httpx
 import pytest
 
 import nearkin as nk
 from nearkin.live import import_file
-
-
-@contextmanager
-def serving(*arguments, **environment):
-    """A client of a real `nearkin serve` on a free port. Its `.process` is the server."""
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("NEARKIN_")}
-    command = [sys.executable, "-m", "nearkin", "serve", *map(str, arguments), "--port", "0"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(command, env=inherited | environment, **pipes) as process:
-        try:
-            said = ""
-            while not (url := re.search(r"http://127\S+", said)):
-                line = process.stdout.readline()
-                assert line, said
-                said += line
-            with httpx.Client(base_url=url[0], timeout=120, trust_env=False) as client:
-                client.process, client.said = process, said
-                yield client
-        finally:
-            process.terminate()
-            print(process.stdout.read())
+from tests.server.processes import FULL_KEY, KEYS, proxying, serving
 
 
 @pytest.fixture(scope="session")
@@ -41,6 +16,15 @@ def server():
 def serve():
     with ExitStack() as servers:
         yield lambda *given, **variables: servers.enter_context(serving(*given, **variables))
+
+
+@pytest.fixture
+def proxy(tmp_path):
+    """Starts Caddy with these directives, and gives a client of it."""
+    with ExitStack() as proxies:
+        yield lambda directives, **options: proxies.enter_context(
+            proxying(tmp_path, directives, **options)
+        )
 
 
 @pytest.fixture(scope="session")
@@ -55,7 +39,7 @@ def shop(tmp_path_factory):
     """A store of events behind two keys. The client sends the full one."""
     store = tmp_path_factory.mktemp("shop") / "shop.db"
     import_file(nk.synthetic(200, 60, times=True), store)
-    keys = {"NEARKIN_API_KEY": "full-secret", "NEARKIN_LIST_KEY": "list-secret"}
-    with serving(store, "--allow-origin", "http://localhost:1", **keys) as client:
-        client.headers["X-API-Key"] = "full-secret"
+    origins = "http://localhost:1/, HTTPS://Shop.example:443"
+    with serving(store, NEARKIN_ALLOW_ORIGIN=origins, **KEYS) as client:
+        client.headers.update(FULL_KEY)
         yield client

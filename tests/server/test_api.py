@@ -52,7 +52,9 @@ def test_a_write_counts_at_once_and_then_for_everyone(demo):
     assert written["changed"] == 2 and first not in listed(demo, user="5")
     assert get(demo, "recommendations", user="newcomer")["items"][0]["source"] == "neighbors"
     assert demo.post("/v1/refresh").json()["model_version"] >= written["write_version"]
-    assert get(demo, "users", q="newcomer")["users"] == [{"user": "newcomer", "items": 1}]
+    assert get(demo, "users", q="newcomer")["users"] == [
+        {"user": "newcomer", "items": 1, "rows": 1}
+    ]
     demo.delete("/v1/interactions", params={"user": "5", "item": first})
     assert first in listed(demo, user="5")
 

@@ -68,7 +68,7 @@ def test_sigterm_ends_cleanly_and_no_key_was_logged(serve, tmp_path):
     client.headers["X-API-Key"] = "right-secret"
     acknowledged = write_until_signal(client, "a", signal.SIGTERM, 0.1)
     assert client.process.returncode == 0
-    assert "secret" not in client.said and client.process.stdout.read() == ""
+    assert "secret" not in client.log() and client.log().splitlines()[-1].startswith("Serving")
     assert not (tmp_path / "shop.db-wal").exists()
     check_store(tmp_path / "shop.db", acknowledged)
 
@@ -84,6 +84,10 @@ def test_a_disk_that_takes_no_more_loses_nothing_and_leaves_reads_working(serve,
     while (response := write(user := f"u{len(acknowledged)}")).status_code == 200:
         acknowledged.append(user)
     assert response.status_code == 507 and "disk is full" in response.json()["error"]
+    health = client.get("/health/ready").json()
+    assert health["status"] == "degraded" and "disk is full" in health["write_error"]
+    assert client.get("/health/ready?writes=true").status_code == 503
+    assert "nearkin_writes_failing 1.0" in client.get("/metrics").text
     assert client.get("/v1/interactions", params={"user": user}).json()["interactions"] == []
     assert len(client.get("/v1/interactions?user=u0").json()["interactions"]) == BATCH
     assert client.post("/v1/refresh").status_code == 200
@@ -91,6 +95,7 @@ def test_a_disk_that_takes_no_more_loses_nothing_and_leaves_reads_working(serve,
 
     process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
     assert write(user).status_code == 200
+    assert client.get("/health/ready?writes=true").json()["status"] == "ok"
     client.process.kill()
     check_store(tmp_path / "shop.db", [*acknowledged, user])
 

@@ -266,6 +266,7 @@ class Recommender:
 
     def _submit(self, checked: Callable[[], Write]) -> Future[Outcome]:
         raise ReadOnlyError(
-            "A data file or saved model is served read-only. To take writes, make a store and "
-            "serve that: nearkin import DATA --store shop.db && nearkin serve shop.db"
+            "A data file or saved model is served read-only. To change stock, serve it with "
+            "--items FILE and replace that file. To take writes, make a store and serve "
+            "that: nearkin import DATA --store shop.db && nearkin serve shop.db"
         )

@@ -1,50 +1,55 @@
-"""Who may ask what: keys, and without one, only this machine's own programs and page."""
+"""Who may ask what: keys and users' tokens, or without a key, only this machine's programs."""
 
+import hmac
 import ipaddress
 import re
-from collections.abc import Mapping
+import time
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from hmac import compare_digest
 from typing import Literal
 
 from nearkin.errors import SettingError
+from nearkin.server.responses import Refusal
 
 Level = Literal["public", "lists", "full"]
 
-_PUBLIC = {"/", "/docs", "/openapi.json", "/favicon.ico", "/health/live", "/health/ready"}
-_PUBLIC_FOLDERS = ("/page/", "/docs-assets/")
-_FOR_LIST_KEY = {
-    ("GET", "/v1/info"),
-    ("GET", "/v1/items"),
-    ("GET", "/v1/recommendations"),
-    ("POST", "/v1/recommendations"),
-    ("GET", "/v1/predictions"),
-    ("GET", "/v1/similar"),
-    ("GET", "/v1/bought-together"),
-    ("POST", "/v1/explanations"),
-}
+KEY_HEADER, TOKEN_HEADER = "X-API-Key", "X-User-Token"
+
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:\[\]]+))(?::[0-9]+)?")
+_ORIGIN = re.compile(r"([a-z][a-z0-9+.-]*)://([a-z0-9._-]+|\[[0-9a-f:.]+\])(?::([0-9]+))?/?")
+_DEFAULT_PORTS = {("http", "80"), ("https", "443")}
+_TOKEN = re.compile(r"([0-9]{1,12})\.[0-9a-f]{64}")
 
 
-class Refusal(Exception):
-    """An answer other than 200, with the field of the request that is at fault."""
-
-    def __init__(self, status: int, message: str, field: str | None = None) -> None:
-        super().__init__(message)
-        self.status, self.field = status, field
-
-
-def needs_full_key() -> Refusal:
-    return Refusal(403, "This key can only ask for lists. Use the full key.", "X-API-Key")
+def needs_full_key(what: str = "this") -> Refusal:
+    return Refusal(403, f"The list key does not allow {what}. Use the full key.", KEY_HEADER)
 
 
 @lru_cache(maxsize=16)
-def is_loopback(host: str) -> bool:
+def _is_loopback(host: str) -> bool:
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
         return False
+
+
+def origins_of(texts: Iterable[str]) -> tuple[str, ...]:
+    """Sites, parted by commas or spaces, each as a browser spells it in `Origin`."""
+    return tuple(map(_origin, " ".join(texts).replace(",", " ").lower().split()))
+
+
+def _origin(site: str) -> str:
+    if site == "*":
+        return site
+    if (found := _ORIGIN.fullmatch(site)) is None:
+        raise SettingError(
+            f"{site!r} is not an origin. Give a scheme and a host, with no path, such as "
+            "https://shop.example."
+        )
+    scheme, host, port = found.groups()
+    implied = port is None or (scheme, port) in _DEFAULT_PORTS
+    return f"{scheme}://{host}" if implied else f"{scheme}://{host}:{port}"
 
 
 @dataclass(frozen=True)
@@ -66,39 +71,55 @@ class Access:
             raise SettingError("The list key must differ from the full key.")
 
     def check_address(self, host: str) -> None:
-        if self.api_key is None and not is_loopback(host):
+        if self.api_key is None and not _is_loopback(host):
             raise SettingError(
                 f"Serving on {host!r} would open the data to other machines. Set an API key "
                 "in NEARKIN_API_KEY, or leave out --host."
             )
 
-    def admit(self, method: str, path: str, headers: Mapping[bytes, bytes]) -> Level:
-        """The caller's level, or a `Refusal` if that is not enough for this request."""
-        public = path in _PUBLIC or path.startswith(_PUBLIC_FOLDERS)
+    def admit(self, needed: Level, headers: Mapping[bytes, bytes]) -> Level:
+        """The caller's level, or a `Refusal` if it is below the one needed."""
         if self.api_key is None:
-            _check_local(headers, public)
+            _check_local(headers, needed == "public")
             return "full"
-        if public:
+        if needed == "public":
             return "public"
         given = headers.get(b"x-api-key", b"")
-        if compare_digest(given, self.api_key.encode()):
+        if hmac.compare_digest(given, self.api_key.encode()):
             return "full"
-        if self.list_key is None or not compare_digest(given, self.list_key.encode()):
-            raise Refusal(401, "Send a valid key in the X-API-Key header.", "X-API-Key")
-        if (method, path) not in _FOR_LIST_KEY:
+        if self.list_key is None or not hmac.compare_digest(given, self.list_key.encode()):
+            raise Refusal(401, f"Send a valid key in the {KEY_HEADER} header.", KEY_HEADER)
+        if needed == "full":
             raise needs_full_key()
         return "lists"
+
+    def token(self, user: str, expires: int) -> str:
+        """What lets the list key ask about this user, until that Unix time."""
+        key, message = (self.api_key or "").encode(), f"{expires}.{user}".encode()
+        return f"{expires}.{hmac.digest(key, message, 'sha256').hex()}"
+
+    def check_token(self, user: str, token: str | None) -> None:
+        found = _TOKEN.fullmatch(token or "")
+        if found is None or not hmac.compare_digest(found[0], self.token(user, int(found[1]))):
+            message = (
+                f"With the list key, a user needs their own token in the {TOKEN_HEADER} header. "
+                "The shop's server gets it from POST /v1/tokens, or signs it."
+            )
+            raise Refusal(403, message, TOKEN_HEADER)
+        if int(found[1]) < time.time():
+            raise Refusal(403, "The user's token has expired. Get a new one.", TOKEN_HEADER)
 
 
 def _check_local(headers: Mapping[bytes, bytes], public: bool) -> None:
     """Keep out other sites' pages in a local browser, also under a name rebound to loopback."""
     host = headers.get(b"host", b"").decode("latin-1").lower()
     name = _HOST.fullmatch(host)
-    if name is None or not is_loopback(name[1] or name[2]):
+    if name is None or not _is_loopback(name[1] or name[2]):
         message = "Without an API key, the service answers only as localhost. Set NEARKIN_API_KEY."
         raise Refusal(403, message, "Host")
     origin = headers.get(b"origin")
-    foreign = origin is not None and origin.decode("latin-1").lower() != f"http://{host}"
+    own = f"http://{host}", f"https://{host}"
+    foreign = origin is not None and origin.decode("latin-1").lower() not in own
     # Images and scripts are fetched with no Origin. A link to the page itself is harmless.
     if foreign or (not public and headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")):
         raise Refusal(403, "Without an API key, other sites' pages may not call this.", "Origin")

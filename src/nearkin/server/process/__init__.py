@@ -1,0 +1,1 @@
+"""Running the service: its socket, connections, workers and log."""

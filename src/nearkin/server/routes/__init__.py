@@ -1,0 +1,1 @@
+"""The API: each module has its routes, with the shapes of their requests and answers."""

@@ -1,0 +1,158 @@
+"""A route of the API: how it reads its request, and where its handler runs."""
+
+import json
+from collections.abc import Awaitable, Callable, Coroutine
+from inspect import Parameter, Signature
+from time import thread_time
+from typing import Annotated, Any
+from urllib.parse import parse_qsl
+
+from fastapi import Body, Query, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import TypeAdapter, ValidationError
+from starlette.concurrency import run_in_threadpool
+
+from nearkin.errors import unknown
+from nearkin.server.access import TOKEN_HEADER, Level
+from nearkin.server.responses import Problem, Refusal, at_field, served
+
+# A handler that must wait, as for the disk, returns what to await.
+Handler = Callable[[Request, Any], Response | Awaitable[Response]]
+
+_QUICK_SECONDS = 0.002
+_QUICK_BYTES = 8 << 10
+_FIELD_LENGTH = 200
+_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "The request was refused."},
+    "5XX": {"model": Problem, "description": "The store or a refresh failed."},
+}
+
+
+# In a route's example, /docs puts a real item for ITEM, and a rating of the scale or none.
+USER, ITEM = "example-user", "an item of the data"
+LINE = {"item": ITEM, "rating": None}
+
+
+class Route(APIRoute):
+    """Checks the whole query string, or the JSON body, as one `shape`, and passes it on.
+
+    FastAPI describes the route. Its own reading, one parameter at a time, would take as long as
+    making a list, and would drop parameters that are unknown or repeated.
+
+    A thread would cost as much again. So unless the handler `blocks` on the store, it runs on the
+    event loop, as long as the request is small and its last call on this model was quick.
+    """
+
+    def __init__(
+        self,
+        method: str,
+        path: str,
+        handler: Handler,
+        shape: Any,
+        answer: Any,
+        *,
+        needs: Level = "full",
+        blocks: bool = False,
+        example: Any = None,
+    ) -> None:
+        self.method, self.needs, self.example = method, needs, example
+        self.has_body = method in ("POST", "PUT")
+        self._handler, self._blocks, self._shape = handler, blocks, TypeAdapter(shape)
+        self._quick_on: int | None = None  # A model version.
+        self._fields = self._shape.json_schema().get("properties", {})
+        self._repeatable = {name for name, each in self._fields.items() if _is_list(each)}
+
+        def described() -> None: ...
+
+        if getattr(shape, "model_fields", True):
+            annotation = Annotated[shape, Body() if self.has_body else Query()]  # type: ignore[valid-type]
+            asked = Parameter("asked", Parameter.KEYWORD_ONLY, annotation=annotation)
+            described.__signature__ = Signature([asked])  # type: ignore[attr-defined]
+        super().__init__(
+            path,
+            described,
+            methods=[method],
+            name=handler.__name__,
+            description=handler.__doc__,
+            tags=[handler.__module__.rpartition(".")[2].capitalize()],
+            response_model=answer,
+            responses=_PROBLEMS,
+        )
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self._handle
+
+    async def _handle(self, request: Request) -> Response:
+        query = request.scope["query_string"]
+        body = await request.body() if self.has_body else b""
+        small = len(query) + len(body) <= _QUICK_BYTES
+        if small:
+            asked = self._read(request, body)
+        else:
+            asked = await run_in_threadpool(self._read, request, body)
+        if request.scope["access"] == "lists" and getattr(asked, "user", None) is not None:
+            request.app.state.access.check_token(asked.user, request.headers.get(TOKEN_HEADER))
+        if hasattr(asked, "min_version"):
+            await request.app.state.peers.catch_up(asked.min_version)
+        version = served(request).version
+        if small and not self._blocks and self._quick_on == version:
+            result = self._call(request, asked, version)
+        else:
+            result = await run_in_threadpool(self._call, request, asked, version)
+        return result if isinstance(result, Response) else await result
+
+    def _call(self, request: Request, asked: Any, version: int) -> Response | Awaitable[Response]:
+        started = thread_time()
+        try:
+            return self._handler(request, asked)
+        finally:
+            self._quick_on = version if thread_time() - started < _QUICK_SECONDS else None
+
+    def _read(self, request: Request, body: bytes) -> Any:
+        given = self._parameters(request.scope["query_string"])
+        if self.has_body:
+            for name in given:
+                hint = " Its fields go in the body." if self._fields else ""
+                raise at_field(name, f"This route takes no query string.{hint}")
+            given = _parsed(body, request.headers.get("content-type", "")) if body else {}
+        try:
+            return self._shape.validate_python(given)
+        except ValidationError as error:
+            raise self._invalid(error) from None
+
+    def _parameters(self, query: bytes) -> Any:
+        try:
+            pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
+        except UnicodeError:
+            raise Refusal(400, "The query string is not UTF-8.") from None
+        given: dict[str, Any] = {}
+        for name, value in pairs:
+            if name in self._repeatable:
+                given.setdefault(name, []).append(value)
+            elif name in given:
+                raise at_field(name[:_FIELD_LENGTH], "Give this parameter only once.")
+            else:
+                given[name] = value
+        return given
+
+    def _invalid(self, error: ValidationError) -> Refusal:
+        errors = error.errors()
+        first = next((each for each in errors if each["type"] == "extra_forbidden"), errors[0])
+        path = "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in first["loc"])
+        field = (path[1:] if path.startswith(".") else f"body{path}")[:_FIELD_LENGTH]
+        if first["type"] == "extra_forbidden" and len(first["loc"]) == 1:
+            return at_field(field, str(unknown("parameter", field, self._fields)))
+        return at_field(field, first["msg"].removeprefix("Value error, ").rstrip(".") + ".")
+
+
+def _is_list(schema: dict[str, Any]) -> bool:
+    return any(each.get("type") == "array" for each in schema.get("anyOf", [schema]))
+
+
+def _parsed(body: bytes, content_type: str) -> Any:
+    if content_type.partition(";")[0].strip().lower() != "application/json":
+        raise at_field("Content-Type", "Send the body as application/json.", 415)
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise at_field("body", f"Not JSON: {error}.", 400) from None
