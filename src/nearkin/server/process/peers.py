@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 from multiprocessing.sharedctypes import RawArray
+from time import monotonic
 
 from nearkin.errors import NearkinError, in_field
 from nearkin.live import Recommender
@@ -14,6 +15,8 @@ logger = logging.getLogger("nearkin")
 
 _POLL_SECONDS = 0.02
 _PEER_SECONDS = 1.0
+_PROBED_SECONDS = 30.0
+_LEAVING_SECONDS = 2.0
 
 
 class Board:
@@ -27,7 +30,7 @@ class Board:
 
 
 class Peers:
-    """One worker's dealings with the others, and with other replicas. It lives on the loop."""
+    """One worker's dealings with the others, with replicas and with a balancer. It lives on the loop."""
 
     def __init__(self, served: Recommender, board: Board, place: int) -> None:
         self._served, self._board, self._place = served, board, place
@@ -35,6 +38,8 @@ class Peers:
         self._missed = 0  # The newest write of another worker that it waited for in vain.
         self._following: asyncio.Task[None] | None = None
         board.refreshed[place] = sum(board.asked)
+        self.probed_at = -math.inf  # When readiness was last asked for.
+        self.leaving = False
 
     def wrote(self, version: int) -> None:
         self._board.written[self._place] = max(self._board.written[self._place], version)
@@ -74,6 +79,13 @@ class Peers:
         wanted = sum(board.asked)
         while min(board.refreshed) < wanted:
             await asyncio.sleep(_POLL_SECONDS)
+
+    async def leave(self) -> None:
+        """Go on answering, but as not ready, until a balancer that probes has had time to see."""
+        self.leaving = True
+        self._board.refreshed[self._place] = math.inf
+        if monotonic() - self.probed_at < _PROBED_SECONDS:
+            await asyncio.sleep(_LEAVING_SECONDS)
 
     def tick(self) -> None:
         """Start the refreshes that other workers were asked for."""

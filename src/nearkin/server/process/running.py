@@ -78,6 +78,7 @@ class _Server(uvicorn.Server):
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await self._state.peers.leave()
         for listening in self.servers:
             listening.close()
         await connections.drain(self.server_state.connections)

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from nearkin.live import Status
 from nearkin.server.metrics import fallback_share
-from nearkin.server.responses import Answer, answer, served
+from nearkin.server.responses import Answer, Refusal, answer, served
 from nearkin.server.routes.fields import Fields, Query
 from nearkin.server.routing import Route
 
@@ -103,7 +103,10 @@ async def alive(request: Request, _: Fields) -> Response:
 
 async def ready(request: Request, asked: Readiness) -> Response:
     """200 while lists are served. It says `degraded`, and why, if writes or refreshes fail."""
-    status = served(request).status()
+    status, peers = served(request).status(), request.app.state.peers
+    if peers.leaving:
+        raise Refusal(503, "The service is stopping.")
+    peers.probed_at = time.monotonic()
     response = answer(request, **_health(status))
     refused = status.write_error or status.database_error or not served(request).writable
     if asked.writes and refused:
