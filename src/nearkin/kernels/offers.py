@@ -6,9 +6,9 @@ import numpy as np
 
 from nearkin.kernels.jit import kernel
 from nearkin.kernels.scratch import scratch
-from nearkin.kernels.select import choose
+from nearkin.kernels.select import WITHOUT_SIGN, choose, id_mask_for, key_of
 from nearkin.kernels.sparse import Codes, Floats, Offsets, Sparse
-from nearkin.kernels.vectors import raw
+from nearkin.kernels.vectors import as_bits, prefetch, raw
 
 
 class WeightedSums(NamedTuple):
@@ -25,6 +25,20 @@ def weigh(neighbors: Sparse, targets: Sparse, offers: Sparse, width: int, k: int
     out = WeightedSums(np.empty(size), np.empty(size), np.empty(size, np.int32))
     _weigh(*neighbors, targets.indptr, targets.indices, *offers, k, *scratch(width), *out)
     return out
+
+
+def weigh_all(neighbors: Sparse, offers: Sparse, width: int, k: int) -> WeightedSums:
+    """`weigh` for one row and all `width` targets, where offers[b] are those of neighbor b.
+
+    Neighbors are taken nearest first, and a target is passed over once it has k. So number the
+    targets from the rarest up: then less and less of each neighbor's offers is read.
+    """
+    room, count = scratch(offers.n_rows), len(neighbors.indices)
+    _keys(neighbors.indices, neighbors.values, offers.n_rows, room.scores, room.keys)
+    room.keys[:count].sort()
+    sums, offered = np.zeros((width, 2)), np.zeros(width, np.int32)
+    _weigh_all(room.keys[:count], room.scores, *offers, k, sums, offered)
+    return WeightedSums(sums[:, 0], sums[:, 1], np.minimum(offered, k))
 
 
 def chosen(neighbors: Sparse, offers: Sparse, width: int, k: int) -> tuple[Codes, Floats]:
@@ -82,6 +96,48 @@ def _weigh(
             out_weighted[at], out_weight[at], out_support[at] = weighted, weight, count
         for at in range(neighbor_indptr[row], neighbor_indptr[row + 1]):
             by_id[raw(neighbor_ids)[at]] = 0.0
+
+
+@kernel
+def _keys(ids: Codes, similarities: Floats, width: int, by_id: Floats, out: Offsets) -> None:
+    id_mask = id_mask_for(width)
+    for at in range(len(ids)):
+        raw(by_id)[ids[at]] = similarities[at]
+        out[at] = key_of(as_bits(raw(similarities))[at] & WITHOUT_SIGN, ids[at], id_mask)
+
+
+@kernel
+def _weigh_all(
+    keys: Offsets,
+    similarities: Floats,
+    offer_indptr: Offsets,
+    offer_targets: Codes,
+    offer_values: Floats,
+    k: int,
+    out_sums: Floats,
+    out_offered: Codes,
+) -> None:
+    indptr, targets, values = raw(offer_indptr), raw(offer_targets), raw(offer_values)
+    sums, offered = raw(out_sums), raw(out_offered)
+    id_mask, open_targets = id_mask_for(len(offer_indptr) - 1), len(out_offered)
+    for place in range(len(keys) - 1, -1, -1):
+        prefetch(indptr, ~raw(keys)[max(place - 8, 0)] & id_mask)
+        soon = indptr[~raw(keys)[max(place - 3, 0)] & id_mask]
+        for step in range(0, 64, 8):
+            prefetch(targets, soon + step)
+            prefetch(values, soon + step)
+        neighbor = ~raw(keys)[place] & id_mask
+        similarity = raw(similarities)[neighbor]
+        for at in range(indptr[neighbor], indptr[neighbor + 1]):
+            target = targets[at]
+            if target >= open_targets:
+                break
+            weight = similarity * (offered[target] < k)
+            offered[target] += 1
+            sums[2 * target] += weight * values[at]
+            sums[2 * target + 1] += abs(weight)
+        while open_targets and offered[open_targets - 1] >= k:
+            open_targets -= 1
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.kernels.jit import helper
+from nearkin.kernels.jit import helper, inlined
 from nearkin.kernels.sparse import Sparse
 from nearkin.kernels.vectors import LANES, as_bits, at_least, bit_count, lowest_bit, raise_to
 
@@ -16,7 +16,7 @@ Pointer = Any
 
 MOST_ORDERED = 2048  # Ordering in the kernel takes k² / LANES steps; NumPy sorts longer lists.
 _ALL_BITS = -1
-_WITHOUT_SIGN = 2**63 - 1
+WITHOUT_SIGN = 2**63 - 1
 _ID_BITS = 24  # Leaves 28 bits of a score. More ids than these bits can hold take more.
 _NOISE_BITS = 8
 
@@ -50,6 +50,20 @@ def finished(found: Sparse, top_k: TopK) -> Sparse:
         order = np.lexsort((ids, -rounded, found.row_of_entries()))
         ids, scores = ids[order], np.copysign((rounded << _ID_BITS).view(np.float64), scores)[order]
     return Sparse(found.indptr, ids, scores)
+
+
+@inlined
+def id_mask_for(width: int) -> int:
+    id_bits = _ID_BITS
+    while width >> id_bits:
+        id_bits += 1
+    return (1 << id_bits) - 1
+
+
+@inlined
+def key_of(bits: int, number: int, id_mask: int) -> int:
+    """The key of a positive score, given as its bits, and an id."""
+    return (bits + (id_mask >> 1) | id_mask) - number
 
 
 @helper
@@ -95,11 +109,8 @@ def choose(
     Returns how many were chosen.
     """
     bits = as_bits(scores)
-    keep = _WITHOUT_SIGN if negative else _ALL_BITS
-    id_bits = _ID_BITS
-    while width >> id_bits:
-        id_bits += 1
-    id_mask = (1 << id_bits) - 1
+    keep = WITHOUT_SIGN if negative else _ALL_BITS
+    id_mask = id_mask_for(width)
     scores[size] = floor
     cut = bits[size] + 1
     for lane in range(LANES):
@@ -125,8 +136,7 @@ def choose(
             count += 1
     for at in range(count):
         spot = spots[at]
-        rounded = (bits[spot] & keep) + (id_mask >> 1) | id_mask
-        keys[at] = rounded - (ids[spot] if listed else spot)
+        keys[at] = key_of(bits[spot] & keep, ids[spot] if listed else spot, id_mask)
     if count <= k:
         return count
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from nearkin.data.corpus import Queries, divide, means_of
 from nearkin.kernels import threads
-from nearkin.kernels.offers import WeightedSums, chosen, weigh
-from nearkin.kernels.sparse import Floats, Sparse, grouped, look_up
+from nearkin.kernels.offers import WeightedSums, chosen, weigh, weigh_all
+from nearkin.kernels.sparse import Codes, Floats, Sparse, grouped, look_up
 from nearkin.lazy import lazy
 from nearkin.neighbors.breakdown import Breakdown, Contributions
 from nearkin.neighbors.measures import RowEntries
@@ -58,6 +58,21 @@ class ByNeighbors(Predictor):
             self.corpus.array(name, lambda: self._offers(self.items.everyone).values)
         )
 
+    @lazy
+    def _offers_by_rarity(self) -> tuple[Sparse, Codes]:
+        """Each user's offers, with the items numbered from the rarest up, and those numbers."""
+        order = np.argsort(self.items.rows.lengths, kind="stable")
+        offers = self._users_offers.take(order).transposed(self.users.n_rows)
+        return offers, order.argsort().astype(np.int32)
+
+    def _weigh_most(self, user: Queries, items: Codes) -> WeightedSums:
+        """The quicker way to one user's sums for most of the items."""
+        offers, numbers = self._offers_by_rarity
+        k = self._k if self.settings.scope == "global" else self.users.n_rows
+        sums = weigh_all(self.search.nearest(user, k), offers, len(numbers), self._k)
+        places = numbers[items]
+        return WeightedSums(*(each.take(places) for each in sums))
+
     def _neighbors(self, rows: Queries) -> Sparse:
         if self.settings.scope == "global":
             return self.search.nearest(rows, self._k)
@@ -68,11 +83,17 @@ class ByNeighbors(Predictor):
             neighbors = self._neighbors(rows.span(start, stop))
             return weigh(neighbors, targets.span(start, stop), offers, self.side.n_rows, self._k)
 
-        if targets.n_rows <= 1:
+        def one_user(start: int, stop: int) -> WeightedSums:
+            return self._weigh_most(rows.span(start, stop), targets.row(start).indices)
+
+        if self._by_users and 2 * len(targets.indices) > targets.n_rows * self.items.n_rows:
+            work, blocks = one_user, threads.spans(targets.n_rows, 1)
+        elif targets.n_rows <= 1:
             return block(0, targets.n_rows)
-        costs = rows.rows.lengths * self.search.work_per_entry + targets.lengths * _TARGET_WORK
-        blocks = threads.spans_by_cost(costs, BLOCK_WORK)
-        parts = threads.run(block, blocks, self.corpus.threads, "Predicting")
+        else:
+            costs = rows.rows.lengths * self.search.work_per_entry + targets.lengths * _TARGET_WORK
+            work, blocks = block, threads.spans_by_cost(costs, BLOCK_WORK)
+        parts = threads.run(work, blocks, self.corpus.threads, "Predicting")
         return WeightedSums(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _weigh_pairs(self, queries: Queries, targets: Sparse) -> WeightedSums:
