@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.kernels.jit import helper, inlined, kernel
 from nearkin.kernels.scratch import scratch
 from nearkin.kernels.select import Pointer, TopK, finished, keep_best, room_for
-from nearkin.kernels.sparse import ONES, Codes, Floats, Offsets, Sparse
+from nearkin.kernels.sparse import ONES, Bytes, Codes, Floats, Offsets, Sparse
 from nearkin.kernels.vectors import as_bits, prefetch, raw
 
 NO_CODES: Codes = np.empty(0, np.int32)
@@ -43,11 +43,14 @@ def best_dots(
     banned: Codes = NO_CODES,
     scales: Floats = ONES,
     column_weights: Floats = ONES,
+    centers: Floats = ONES,
+    wanted: Sparse = NOTHING,
 ) -> Sparse:
-    """For each query q, the best rows j by scales[q] · factors[j] · Σ weight · x · y.
+    """For each query q, the best rows j by scales[q] · factors[j] · Σ weight · x · (y − center).
 
     `excluded` lists rows that one query must not return, and `banned` those that none may.
-    k is at most the number of rows.
+    Rows that are not `wanted`, if that is given, may be left out. k is at most the number of rows.
+    The index's values may be bytes.
     """
     found = room_for_best(queries, index, top_k.k)
     _best_dots(
@@ -56,6 +59,9 @@ def best_dots(
         factors,
         scales,
         column_weights,
+        centers,
+        wanted.indptr,
+        wanted.indices,
         excluded.indptr,
         excluded.indices,
         banned,
@@ -110,10 +116,13 @@ def _best_dots(
     query_values: Floats,
     index_indptr: Offsets,
     index_rows: Codes,
-    index_values: Floats,
+    index_values: Floats | Bytes,
     row_factors: Floats,
     scales: Floats,
     column_weights: Floats,
+    centers: Floats,
+    wanted_indptr: Offsets,
+    wanted_rows: Codes,
     excluded_indptr: Offsets,
     excluded_rows: Codes,
     banned: Codes,
@@ -148,32 +157,40 @@ def _best_dots(
             if x == 0:
                 continue
             first, last = postings[column], postings[column + 1]
+            center = raw(centers)[column] if len(centers) else 0.0
             if listed:
                 for entry in range(first, last):
                     row = rows[entry]
                     ids[size], before = row, sums[row]
                     size += as_bits(sums)[row] == 0
-                    sums[row] = before + (x * ys[entry] if valued else x)
+                    sums[row] = before + (x * (ys[entry] - center) if valued else x)
             else:
                 for entry in range(first, last):
-                    sums[rows[entry]] += x * ys[entry] if valued else x
+                    sums[rows[entry]] += x * (ys[entry] - center) if valued else x
 
-        if not listed:
-            for row in range(width):
-                scores[row] = sums[row] * factors[row]
-                sums[row] = 0.0
-        cells = sums if listed else scores
+        first = wanted_indptr[query] if len(wanted_rows) else 0
+        last = wanted_indptr[query + 1] if len(wanted_rows) else width
+        picked = not listed and last - first < SCAN_SHARE * width
+        if picked:
+            listed, size = True, last - first
+            for at in range(size):
+                ids[at] = raw(wanted_rows)[first + at]
         if len(excluded_rows):
             for at in range(raw(excluded_indptr)[query], raw(excluded_indptr)[query + 1]):
                 if raw(excluded_rows)[at] >= 0:
-                    cells[raw(excluded_rows)[at]] = 0.0
+                    sums[raw(excluded_rows)[at]] = 0.0
         for at in range(len(banned)):
-            cells[raw(banned)[at]] = 0.0
-        # A row whose sum passed through zero is listed again, and then finds it cleared.
-        if listed:
+            sums[raw(banned)[at]] = 0.0
+        if listed:  # A row that is listed twice finds its sum cleared the second time.
             for at in range(size):
                 row = ids[at]
                 scores[at] = sums[row] * factors[row]
+                sums[row] = 0.0
+            for row in range(width if picked else 0):
+                sums[row] = 0.0
+        else:
+            for row in range(width):
+                scores[row] = sums[row] * factors[row]
                 sums[row] = 0.0
 
         end = keep_best(

@@ -12,11 +12,16 @@ from nearkin.kernels.select import TopK, finished, keep_best
 from nearkin.kernels.sparse import Bytes, Codes, Floats, Offsets, Sparse
 from nearkin.kernels.vectors import raw
 
+_GLANCE = 1000  # So many values rule out most units.
+
 
 def as_bytes(values: Floats) -> tuple[Bytes, float] | None:
-    """The values as counts of a unit, which is 1 or ½, or None if that would change any."""
+    """The values as counts of a unit from 1 down to ⅛, or None if that would change any."""
     counts = np.empty(len(values), np.uint8)
-    return next(((counts, unit) for unit in (1.0, 0.5) if _count_units(values, unit, counts)), None)
+    for unit in 1.0, 0.5, 0.25, 0.125:
+        if _count_units(values[:_GLANCE], unit, counts) and _count_units(values, unit, counts):
+            return counts, unit
+    return None
 
 
 def best_integer_dots(

@@ -78,11 +78,12 @@ class PrunedSearch(Search):
         )
 
     @lazy
-    def _first_pass(self) -> tuple[Sparse, Floats]:
-        """An index and its rows' factors. For measures that are no product, overlap stands in."""
+    def _first_pass(self) -> tuple[Sparse, Floats, Floats]:
+        """An index, its centers and its rows' factors. Overlap stands in for what is no product."""
         if self.measure.finish == PRODUCT:
-            return self._thinned(self.index), self.row_sizes
-        return self._thinned(self.side.other.rows.with_values(ONES)), np.ones(self.side.n_rows)
+            return self._thinned(self.dot_index.columns), self.dot_index.centers, self.row_sizes
+        overlap = self.side.other.rows.with_values(ONES)
+        return self._thinned(overlap), ONES, np.ones(self.side.n_rows)
 
     def _thinned(self, index: Sparse) -> Sparse:
         return index
@@ -95,14 +96,13 @@ class PrunedSearch(Search):
 
     def propose(self, queries: Queries, prepared: Sparse, count: int) -> Sparse:
         """Distinct rows for each query, none of them its own or banned."""
-        index, factors = self._first_pass
+        index, centers, factors = self._first_pass
         if self.measure.finish != PRODUCT:
             prepared = prepared.with_values(ONES)
         kept = short_columns(prepared, index, self._entries_for(count))
         top_k = TopK(count, negative=self.settings.negative)
-        return best_dots(
-            kept, index, factors, top_k, queries.own_rows, queries.banned, ONES, self.column_weights
-        )
+        skipped, weights = (queries.own_rows, queries.banned), self.column_weights
+        return best_dots(kept, index, factors, top_k, *skipped, ONES, weights, centers)
 
     def _rescored(self, queries: Queries, k: int, count: int, ordered: bool = False) -> Sparse:
         prepared = self.prepared(queries)

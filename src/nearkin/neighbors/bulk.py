@@ -1,4 +1,4 @@
-"""Quicker ways to compare many fitted rows with all others, where values are whole or half."""
+"""Quicker ways to compare many fitted rows with all others, where values fit in bytes."""
 
 from collections.abc import Callable
 from functools import partial

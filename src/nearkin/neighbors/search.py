@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from nearkin import memory, progress
 from nearkin.data.corpus import Queries, Side
 from nearkin.errors import SettingError, UnsupportedError
 from nearkin.kernels import threads
-from nearkin.kernels.dots import best_dots, work_of
+from nearkin.kernels.dots import NOTHING, best_dots, work_of
+from nearkin.kernels.integers import as_bytes
 from nearkin.kernels.moments import LIKELIHOOD, NOISE, PRODUCT, Finish, best_moments
 from nearkin.kernels.select import TopK, room_for
 from nearkin.kernels.sparse import ONES, Floats, Sparse
@@ -25,6 +27,16 @@ BLOCK_WORK = 5e6  # Multiply-adds in one thread's block: a few milliseconds.
 _QUERY_WORK = 2000  # What a query costs besides its multiply-adds.
 _ONLY_SCORING = "scope", "predictor", "damping", "rank_by", "discount", "half_life"
 _SAME = 1 + 1e-9  # A similarity this close to the threshold equals it.
+_CACHED_VALUES = 500_000  # Fewer than these stay in the processor's cache as they are.
+_BY_VALUE = measures.raw, measures.preferences  # They prepare each value by itself.
+
+
+class DotIndex(NamedTuple):
+    """An inverted index whose prepared values are unit · (value − the column's center)."""
+
+    columns: Sparse
+    unit: float = 1.0
+    centers: Floats = ONES
 
 
 def resolved(settings: KNNSettings, side: Side) -> KNNSettings:
@@ -102,6 +114,20 @@ class Search:
         return columns.with_values(self.corpus.array(f"{self.name}/index", build))
 
     @lazy
+    def dot_index(self) -> DotIndex:
+        """The index for `best_dots`. A large one is read from memory, so bytes halve the time."""
+        columns, prepare = self.side.other.rows, self.measure.prepare
+        by_column = prepare is measures.user_centered and self.side.axis == "items"
+        if len(columns.values) > _CACHED_VALUES and (by_column or prepare in _BY_VALUE):
+            liking = prepare is measures.preferences
+            found = as_bytes(self.corpus.preferences(columns.values) if liking else columns.values)
+            if found is not None and len(found[0]):
+                counts, unit = found
+                centers = self.side.other.means / unit if by_column else ONES
+                return DotIndex(columns.with_values(counts), unit, centers)
+        return DotIndex(self.index)
+
+    @lazy
     def _iuf(self) -> Floats:
         if not self.settings.iuf:
             return ONES
@@ -126,11 +152,19 @@ class Search:
 
     @lazy
     def row_sizes(self) -> Floats:
+        everyone = self.side.everyone
+
+        def block(start: int, stop: int) -> Floats:
+            return self._sizes(self.prepared(everyone.span(start, stop)), self._beta)
+
+        def build() -> Floats:  # In blocks, so that no copy of all values is made.
+            blocks = threads.spans_by_cost(everyone.rows.lengths + 1, _CACHED_VALUES)
+            return np.concatenate(
+                [ONES, *threads.run(block, blocks, self.corpus.threads, "Indexing")]
+            )
+
         exponent = self._beta if self.measure.finish == PRODUCT else None
-        return self.corpus.array(
-            f"{self.name}/sizes/{self.settings.iuf}/{exponent}",
-            lambda: self._sizes(self.prepared(self.side.everyone), self._beta),
-        )
+        return self.corpus.array(f"{self.name}/sizes/{self.settings.iuf}/{exponent}", build)
 
     @lazy
     def finish(self) -> Finish:
@@ -145,7 +179,7 @@ class Search:
 
     def warm(self) -> None:
         """Build now what the first query would."""
-        _ = self.index, self.row_sizes, self.column_weights
+        _ = self.dot_index if self._one_sum else self.index, self.row_sizes, self.column_weights
 
     def top_k(self, k: int, ordered: bool = False) -> TopK:
         k = max(min(k, self.side.n_rows), 1)
@@ -153,21 +187,32 @@ class Search:
 
     def nearest(self, queries: Queries, k: int, ordered: bool = False) -> Sparse:
         """Each query's k nearest rows with their similarities, computed on this thread."""
-        prepared, top_k = self.prepared(queries), self.top_k(k, ordered)
-        sizes, weights = self.query_sizes(prepared), self.column_weights
+        top_k = self.top_k(k, ordered)
         if self._one_sum:
-            skipped = queries.own_rows, queries.banned
-            return best_dots(prepared, self.index, self.row_sizes, top_k, *skipped, sizes, weights)
-        scoring = sizes, self.row_sizes, weights, self.finish, top_k
-        return best_moments(prepared, self.index, *scoring, queries.own, queries.banned)
+            return self._by_dots(queries, top_k)
+        prepared = self.prepared(queries)
+        sizes = self.query_sizes(prepared), self.row_sizes, self.column_weights
+        return best_moments(
+            prepared, self.index, *sizes, self.finish, top_k, queries.own, queries.banned
+        )
 
-    def all_neighbors(self, queries: Queries) -> Sparse:
-        """Every neighbor of each query. A single fitted row is remembered."""
+    def _by_dots(self, queries: Queries, top_k: TopK, wanted: Sparse = NOTHING) -> Sparse:
+        prepared, (index, unit, centers) = self.prepared(queries), self.dot_index
+        scales, skipped = self.query_sizes(prepared), (queries.own_rows, queries.banned)
+        weights = scales if unit == 1 else scales * unit, self.column_weights, centers
+        return best_dots(prepared, index, self.row_sizes, top_k, *skipped, *weights, wanted)
+
+    def all_neighbors(self, queries: Queries, wanted: Sparse = NOTHING) -> Sparse:
+        """Every neighbor of each query, or at least those that are `wanted` if that is given.
+
+        A single fitted row is remembered.
+        """
+        everyone = self.side.n_rows
         if queries.fitted and len(queries.own) == 1 and not len(queries.banned):
-            return self.rows.get(
-                int(queries.own[0]), lambda: self.nearest(queries, self.side.n_rows)
-            )
-        return self.nearest(queries, self.side.n_rows)
+            return self.rows.get(int(queries.own[0]), lambda: self.nearest(queries, everyone))
+        if self._one_sum and self.exact:
+            return self._by_dots(queries, self.top_k(everyone), wanted)
+        return self.nearest(queries, everyone)
 
     @lazy
     def work_per_entry(self) -> float:

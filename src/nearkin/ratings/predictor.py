@@ -8,8 +8,9 @@ import numpy as np
 
 from nearkin.data.corpus import Queries, divide, means_of
 from nearkin.kernels import threads
+from nearkin.kernels.dots import NOTHING
 from nearkin.kernels.offers import WeightedSums, chosen, weigh, weigh_all
-from nearkin.kernels.sparse import Codes, Floats, Sparse, grouped, look_up
+from nearkin.kernels.sparse import ONES, Codes, Floats, Offsets, Sparse, grouped, look_up
 from nearkin.lazy import lazy
 from nearkin.neighbors.breakdown import Breakdown, Contributions
 from nearkin.neighbors.measures import RowEntries
@@ -18,6 +19,7 @@ from nearkin.ratings.base import Predictions, Predictor
 from nearkin.ratings.baseline import BASIS, baselines
 
 _TARGET_WORK = 1000
+_LABEL = "Predicting"
 _OFFERS = {
     "average": "rating",
     "mean": "rating − neighbor's mean",
@@ -73,43 +75,63 @@ class ByNeighbors(Predictor):
         places = numbers[items]
         return WeightedSums(*(each.take(places) for each in sums))
 
-    def _neighbors(self, rows: Queries) -> Sparse:
+    def _neighbors(self, rows: Queries, wanted: Sparse = NOTHING) -> Sparse:
         if self.settings.scope == "global":
             return self.search.nearest(rows, self._k)
-        return self.search.all_neighbors(rows)
+        return self.search.all_neighbors(rows, wanted)
 
-    def _weigh(self, rows: Queries, targets: Sparse, offers: Sparse) -> WeightedSums:
+    def _weigh_users(self, users: Queries, items: Sparse) -> list[WeightedSums]:
         def block(start: int, stop: int) -> WeightedSums:
-            neighbors = self._neighbors(rows.span(start, stop))
-            return weigh(neighbors, targets.span(start, stop), offers, self.side.n_rows, self._k)
+            return self._weigh(users.span(start, stop), items.span(start, stop), self._users_offers)
 
-        def one_user(start: int, stop: int) -> WeightedSums:
-            return self._weigh_most(rows.span(start, stop), targets.row(start).indices)
+        def one_user(row: int, stop: int) -> WeightedSums:
+            return self._weigh_most(users.span(row, stop), items.row(row).indices)
 
-        if self._by_users and 2 * len(targets.indices) > targets.n_rows * self.items.n_rows:
-            work, blocks = one_user, threads.spans(targets.n_rows, 1)
-        elif targets.n_rows <= 1:
-            return block(0, targets.n_rows)
-        else:
-            costs = rows.rows.lengths * self.search.work_per_entry + targets.lengths * _TARGET_WORK
-            work, blocks = block, threads.spans_by_cost(costs, BLOCK_WORK)
-        parts = threads.run(work, blocks, self.corpus.threads, "Predicting")
-        return WeightedSums(*map(np.concatenate, zip(*parts, strict=True)))
+        if 2 * len(items.indices) > items.n_rows * self.items.n_rows:
+            return threads.run(
+                one_user, threads.spans(items.n_rows, 1), self.corpus.threads, _LABEL
+            )
+        return threads.run(
+            block, self._blocks(users.rows.lengths, items), self.corpus.threads, _LABEL
+        )
+
+    def _weigh_items(self, items: Codes, users: Sparse, offers: Sparse) -> list[WeightedSums]:
+        def block(start: int, stop: int) -> WeightedSums:
+            # Few of an item's neighbors are in the histories of the users who ask about it.
+            askers = users.span(start, stop)
+            rated = offers.with_values(ONES).take(askers.indices)
+            wanted = Sparse(rated.indptr[askers.indptr], rated.indices)
+            return self._weigh(self.items.queries(items[start:stop]), askers, offers, wanted)
+
+        indptr = self.items.rows.indptr
+        blocks = self._blocks(indptr[items + 1] - indptr[items], users)
+        return threads.run(block, blocks, self.corpus.threads, _LABEL)
+
+    def _weigh(
+        self, rows: Queries, targets: Sparse, offers: Sparse, wanted: Sparse = NOTHING
+    ) -> WeightedSums:
+        return weigh(self._neighbors(rows, wanted), targets, offers, self.side.n_rows, self._k)
+
+    def _blocks(self, lengths: Offsets, targets: Sparse) -> list[threads.Span]:
+        if len(lengths) == 1:
+            return [(0, 1)]
+        costs = lengths * self.search.work_per_entry + targets.lengths * _TARGET_WORK
+        return threads.spans_by_cost(costs, BLOCK_WORK)
 
     def _weigh_pairs(self, queries: Queries, targets: Sparse) -> WeightedSums:
         """The sums for each target, and zeros where the item is unknown."""
         known = targets.indices >= 0
         pairs, places = targets.where(known), np.flatnonzero(known)
         if self._by_users:
-            sums = self._weigh(queries, pairs, self._users_offers)
+            parts = self._weigh_users(queries, pairs)
         else:
             items, askers, order = grouped(pairs.indices, pairs.row_of_entries())
-            sums = self._weigh(self.items.queries(items), askers, self._offers(queries))
-            places = places[order]
+            parts, places = self._weigh_items(items, askers, self._offers(queries)), places[order]
         out = WeightedSums(
             np.zeros(len(known)), np.zeros(len(known)), np.zeros(len(known), np.int32)
         )
-        out.weighted[places], out.weight[places], out.support[places] = sums
+        for whole, *pieces in zip(out, *parts, strict=True):
+            whole[places] = np.concatenate([whole[:0], *pieces])
         return out
 
     def _first_terms(self, queries: Queries, targets: Sparse) -> Floats:
