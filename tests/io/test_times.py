@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime, timedelta, timezone
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import nearkin as nk
@@ -146,7 +147,10 @@ def test_one_time():
     assert seconds(date(1970, 1, 2)) == 86400
 
 
-@pytest.mark.parametrize("value", [None, True, "", "soon", "1/2/2024", np.nan, np.inf, 10**400, []])
+@pytest.mark.parametrize(
+    "value",
+    [None, True, "", "soon", "1/2/2024", "9:00 1/2/2024", "1 2 3", np.nan, np.inf, 10**400, []],
+)
 def test_one_bad_time(value):
     with pytest.raises(DataError, match="is not a time"):
         seconds(value)
@@ -165,6 +169,10 @@ def test_one_bad_time(value):
         "Jan 31st, 2024, 3:30\u202fp.m.",
         "1/31/24 3:30 PM",
         "202401311530",
+        "31.01.2024 15.30",
+        "3:30 PM, 31/01/2024",
+        "Wed. 31/01/2024 15:30",
+        "Jan 31 24 15:30",
     ],
 )
 def test_files_and_single_values_agree(times_in, text):
@@ -212,3 +220,12 @@ def test_a_column_reads_as_its_texts_do(order):
         expected = [dates.parse(text, order) for text in texts]
         assert np.abs(expected - np.array([time.timestamp() for time in times])).max() < 2 * 86400
         assert dates.parse_column(pl.Series(texts), order).tolist() == expected, formats
+
+
+def test_any_column_may_have_an_offset_for_a_zone(tmp_path):
+    local = pd.to_datetime([time.astimezone(timezone(timedelta(hours=5.5))) for time in TIMES])
+    frame = pd.DataFrame({"user": [1, 2], "item": [1, 2], "time": local, "added": local})
+    frame.to_parquet(path := tmp_path / "rows.parquet")
+    for source in frame, pa.table(frame), path:
+        data = nk.read(source, items=source)
+        assert (data.times.tolist(), data.catalog.frame["added"].to_list()) == (UNIX, TIMES)

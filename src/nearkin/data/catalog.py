@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from nearkin.data import limits
 from nearkin.data.features import Features, describing
-from nearkin.data.ids import id_spelling, id_texts
+from nearkin.data.ids import Codes, id_spelling, id_texts
 from nearkin.data.search import TitleIndex
 from nearkin.errors import DataError, TooLargeError
 from nearkin.forks import require_polars
 from nearkin.lazy import lazy
 
 AttributeKind = Literal["number", "date", "text"]
+Labels = tuple[Codes, list[str]]
 Derived = TypeVar("Derived")
 
 SCHEMA = pl.Schema(
@@ -76,6 +77,7 @@ class Catalog:
         blank = pl.DataFrame(schema=SCHEMA)
         self.columns = blank.to_dict()  # An update shares those that it leaves alone.
         self._index, self._features = _Once[TitleIndex](), _Once[Features]()
+        self._labels: dict[str, Labels] = {}
         if frame is not None:
             whole = pl.concat([blank, _tidied(frame)], how="diagonal").rechunk()
             self.columns = {column.name: _completed(column) for column in whole}
@@ -120,6 +122,15 @@ class Catalog:
         """For comparing items. Like the index, they outlast a change of stock or price."""
         return self._features.get(lambda earlier: Features(self.columns, earlier))
 
+    def labels(self, name: str) -> Labels:
+        """A code for each text of a column, whatever its case, and each code's first spelling.
+
+        Null has the code -1. For categories, the texts are those of all rows in turn.
+        """
+        if name not in self._labels:
+            self._labels[name] = _labelled(self.columns[name])
+        return self._labels[name]
+
     def updated(self, changes: "pl.DataFrame | Catalog") -> "Catalog":
         """A catalog with these rows changed, or added at the end; this one if nothing differs.
 
@@ -152,6 +163,7 @@ class Catalog:
             places = dict(zip(added, range(len(self), len(catalog)), strict=True))
             catalog._rows = self._rows | places if places else self._rows
         changed = {n: column for n, column in columns.items() if column is not self.columns.get(n)}
+        catalog._labels = {n: kept for n, kept in self._labels.copy().items() if n not in changed}
         if "title" not in changed:
             catalog._index = self._index
         if changed.keys() & {"title", "categories"} or describing(changed):
@@ -275,3 +287,12 @@ def _with_cells(column: pl.Series, rows: pl.Series, cells: pl.Series) -> pl.Seri
     sources = np.arange(len(column), dtype=np.uint32)
     sources[rows.to_numpy()] = np.arange(len(cells)) + len(column)
     return pl.concat([column, cells], rechunk=True).gather(sources)
+
+
+def _labelled(texts: pl.Series) -> Labels:
+    texts = texts.explode().drop_nulls() if texts.dtype == pl.List else texts
+    lowered = texts.str.to_lowercase()
+    first = lowered.is_first_distinct() & lowered.is_not_null()
+    numbers = pl.int_range(int(first.sum()), dtype=pl.Int32, eager=True)
+    codes = lowered.replace_strict(lowered.filter(first), numbers, default=-1)
+    return codes.cast(pl.Int32).to_numpy(writable=True), texts.filter(first).to_list()

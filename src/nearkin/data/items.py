@@ -176,7 +176,7 @@ class Items:
 
         def derive(column: pl.Series) -> tuple[Codes, Attribute]:
             items = self.row_codes.repeat(column.list.len().to_numpy())
-            return items, Attribute("text", *_labelled(column.explode().drop_nulls()))
+            return items, Attribute("text", *self.catalog.labels("categories"))
 
         return self._cached("categories", derive)
 
@@ -200,7 +200,7 @@ class Items:
         def derive(column: pl.Series) -> Attribute:
             if kind != "text":
                 return Attribute(kind, np.append(as_floats(column), np.nan)[self.rows])
-            codes, labels = _labelled(column)
+            codes, labels = self.catalog.labels(name)
             return Attribute(kind, np.append(codes, np.int32(-1))[self.rows], labels)
 
         return self._cached(name, derive)
@@ -275,12 +275,3 @@ _PROPERTIES = {
 def _positions(codes: Codes) -> pl.Series:
     """Codes for `gather`, in which -1 gives null."""
     return pl.Series(codes).replace(-1, None)
-
-
-def _labelled(texts: pl.Series) -> tuple[Codes, builtins.list[str]]:
-    """A code for each text, -1 for null, and the first spelling of each code."""
-    lowered = texts.str.to_lowercase()
-    first = lowered.is_first_distinct() & lowered.is_not_null()
-    numbers = pl.int_range(int(first.sum()), dtype=pl.Int32, eager=True)
-    codes = lowered.replace_strict(lowered.filter(first), numbers, default=-1)
-    return codes.cast(pl.Int32).to_numpy(writable=True), texts.filter(first).to_list()

@@ -19,9 +19,10 @@ FULL_NAME, NAME, ID, CLOSE, WORDS, WORD_STARTS, PART = range(7)
 
 _ARTICLE = "(?:the|an?|l[ea]s?|el|il|der|die|das)"
 # The "(2008)" of "Dark Knight, The (2008)", and then its ", The".
-_EXTRAS = re.compile(rf"(?im)(?<=\S)(?:, {_ARTICLE})?(?: *\([^()\n]*\))+ *$|, {_ARTICLE} *$")
+_EXTRAS = re.compile(rf"(?im)(?<=\S)(?:, {_ARTICLE})?(?: *\([^()\n]*\)){{1,4}} *$|, {_ARTICLE} *$")
 _LEADING = re.compile(rf"(?m)^ *{_ARTICLE} +(?=\S)")
 _LAST = chr(0x10FFFF)
+_LONGEST = 1000
 _MOST_WORDS = 16
 _MOST_PARTS = 1000
 
@@ -65,7 +66,7 @@ class TitleIndex:
 
     def matches(self, text: str) -> Matches:
         """The rows that fit. Fits in the middle of a word are sought only if there is no other."""
-        text = text.replace("\n", " ")
+        text = text[:_LONGEST].replace("\n", " ")
         name, words = _names(text), list(dict.fromkeys(folded(text).split()))[:_MOST_WORDS]
         if not name or not words:
             return []

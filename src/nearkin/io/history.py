@@ -16,7 +16,7 @@ from nearkin.data.evidence import Evidence, of_type, pairs_of, standing, types_i
 from nearkin.data.ids import id_series
 from nearkin.errors import DataError, unknown
 from nearkin.io.values.times import TimeError, many_seconds
-from nearkin.kernels.sparse import ONES, Codes, Floats
+from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse
 
 History = Mapping[Any, Any] | Iterable[Any]
 
@@ -91,10 +91,19 @@ class Lines:
 
     def _evidence(self, name: str) -> Evidence:
         log = self.log
-        pairs, order, _ = pairs_of(of_type(log, name), self.rated)
+        pairs, order = self._pairs(of_type(log, name))
         if log.event is not None:
             order = standing(log, name)[0][order].astype(np.int32)
         return Evidence(pairs, self.times[order], order)
+
+    def _pairs(self, lines: Log) -> tuple[Sparse, Codes]:
+        """`pairs_of`, in a fifth of the time where there is nothing to merge."""
+        assert lines.value is not None
+        distinct = len(set(lines.item.tolist())) == len(lines)
+        if not distinct or not (self.rated or lines.value.min(initial=1) > 0):
+            return pairs_of(lines, self.rated)[:2]
+        order = lines.item.argsort().astype(np.int32)
+        return Sparse(np.array([0, len(order)]), lines.item[order], lines.value[order]), order
 
 
 def _in_order(log: Log) -> Log:

@@ -41,7 +41,7 @@ class _Targets:
         features = self.features = items.catalog.features
         rows = np.flatnonzero(marked)
         postings = postings_of(features.rows.take(rows), features.width)
-        self.damping: Floats = (1 + features.totals) ** -_DAMPING
+        self.damping = np.power(1 + features.totals, -_DAMPING, dtype=np.float64)
         values = postings.values * postings.spread(self.damping)
         self.postings = Sparse(postings.indptr, items.row_codes[rows][postings.indices], values)
         self.width = int(items.row_codes[rows].max(initial=0)) + 1

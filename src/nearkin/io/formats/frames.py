@@ -1,5 +1,6 @@
 """Tables that are Python objects: frames, arrays, dicts and tuples."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -23,6 +24,10 @@ from nearkin.io.tables import (
     positions,
     quoted,
 )
+
+# Polars refuses a whole table in which any column has a zone like +05:30, and this is its only
+# switch for that. The instants are still right, and `plain` drops the zone.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 _LABEL = "the table"
 _SOURCES = "a path, a pandas, Polars or Arrow table, a SciPy sparse matrix, or a list of tuples"
@@ -108,9 +113,11 @@ def column_of(values: Any) -> pl.Series:
 
 
 def plain(cells: pl.Series) -> pl.Series:
-    """A column with its bytes as text. Sixteen are a UUID, as Parquet and Arrow hold one."""
+    """A column with times in UTC and bytes as text. Sixteen are a UUID, as Arrow holds one."""
     if cells.dtype == pl.Extension:
         cells = cells.ext.storage()
+    if isinstance(zoned := cells.dtype, pl.Datetime) and zoned.time_zone:
+        return cells.to_physical().cast(pl.Datetime(zoned.time_unit, "UTC"))
     if cells.dtype != pl.Binary:
         return cells
     if not (cells.bin.size() == 16).all() or _is_ascii(cells):

@@ -24,7 +24,12 @@ MAYBE_UNORDERED = r"^\D*\d\d?\W+\d"  # A quick test that every unordered date pa
 _LONGEST = 100
 _YEAR_100 = -59_011_459_200  # %Y takes the 24 of 24-01-31 for a year before this one.
 _PASSES = 8  # A column in more formats than this is finished text by text.
-_UNORDERED = re.compile(r"([^\W\d]+,? )?(\d\d?)([-/. ]+)(\d\d?)[-/. ]+(\d{4}|\d\d)(?![\d:])")
+_UNORDERED = re.compile(
+    r"(?P<before>[^\d/-]*(?:\d\d?:[\d:]+ ?(?:[AaPp][Mm])?,? )?)"
+    r"(\d\d?)([-/. ]+)(\d\d?)[-/. ]+(\d{4}|\d\d)(?![\d:])"
+)
+_ORDERED = re.compile(r"\d{4}.*\d|.*\d{4}[-/.]\d|.*[A-Za-z]{3}")  # By a full year, or by a name.
+_DOTTED_CLOCK = re.compile(r"(?<=^\d{4}-\d\d-\d\d)[ T]\d\d?(\.\d\d){1,2}$")
 _ZONE = re.compile(r"(?<![A-Za-z])(?:[A-Z][a-z]+(?:/[A-Z][\w-]+)+|[A-Z]{3,4}\b)")
 _REMARKS = re.compile(r"(GMT|UTC)(?=[-+]\d)|\(.*\)$")  # As in "GMT+0100 (Central European Time)".
 # Hours from UTC. The American names are RFC 5322's. IST, with three meanings, is left out.
@@ -72,7 +77,13 @@ _PARSER = parser.parser(_Calendar())
 
 def is_unordered(text: str) -> bool:
     """Whether the text is like 01/02/2024, which means different days in different `ORDERS`."""
-    return _UNORDERED.match(text) is not None
+    return _unordered(text) is not None
+
+
+def _unordered(text: str) -> re.Match[str] | None:
+    found = _UNORDERED.match(text[:_LONGEST])
+    words = re.findall(r"[A-Za-z]+", found["before"]) if found else ()
+    return None if any(map(_PARSER.info.month, words)) else found
 
 
 def parse(text: str, order: str | None, format: str | None = None) -> float:
@@ -117,19 +128,22 @@ def _without_zone(text: str) -> tuple[str, tzinfo | None]:
 
 
 def _in_iso_order(text: str, order: str) -> str:
-    if not (found := _UNORDERED.match(text)):
+    if not (found := _unordered(text)):
         return text
     parts = dict(zip(order, found.group(2, 4, 5), strict=True))
     if order == "ymd" and (found[3] != "-" or len(found[2] + found[5]) != 4):
         raise ValueError("Only dates like 24-01-31 start with a short year.")
     year = _PARSER.info.convertyear(int(parts["y"]), len(parts["y"]) == 4)
     day = datetime(year, int(parts["m"]), int(parts["d"])).date()
-    return f"{day}{text[found.end() :]}"
+    return f"{day}{text[found.end() :]} {found['before']}".rstrip(", ")
 
 
 def _in_any_form(text: str) -> datetime:
+    text = _DOTTED_CLOCK.sub(lambda clock: clock[0].replace(".", ":"), text)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
+    if not _ORDERED.match(text):  # dateutil would guess.
+        raise ValueError("The order of day and month is unknown.")
     time = _PARSER.parse(text, default=datetime.min, tzinfos=_known_offset)
     if time.year < 100:
         raise ValueError("A time needs a year.")

@@ -95,7 +95,7 @@ def _from_texts(texts: dict[int, str]) -> list[float]:
     for at, text in texts.items():
         if text in read:
             continue
-        if dates.is_unordered(text):
+        if dates.is_unordered(" ".join(text.split())):
             read[text] = {order: dates.parse(text, order) for order in orders}
         else:
             read[text] = dict.fromkeys(orders, dates.parse(text, orders[0]))
