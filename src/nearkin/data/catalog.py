@@ -110,7 +110,7 @@ class Catalog:
     @lazy
     def categories(self) -> list[str]:
         """All category names, sorted."""
-        return self.columns["categories"].explode().drop_nulls().unique().sort().to_list()
+        return sorted(self.labels("categories")[1])
 
     @property
     def index(self) -> TitleIndex:
@@ -158,6 +158,10 @@ class Catalog:
             columns[name] = _with_cells(columns[name], rows.filter(stated), cells.filter(stated))
         if all(column is self.columns.get(name) for name, column in columns.items()):
             return self
+        return self._successor(columns, added)
+
+    def _successor(self, columns: dict[str, pl.Series], added: pl.Series) -> "Catalog":
+        """The catalog of these columns, which keeps all that was derived from unchanged ones."""
         catalog = Catalog.of_columns(columns)
         if "_rows" in self.__dict__:
             places = dict(zip(added, range(len(self), len(catalog)), strict=True))

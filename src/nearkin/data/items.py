@@ -183,7 +183,7 @@ class Items:
     @property
     def categories(self) -> builtins.list[str]:
         """All category names, sorted."""
-        return sorted(self.memberships[1].labels)
+        return self.catalog.categories
 
     def in_category(self, name: str) -> Mask:
         """Which items are in the category, whatever the case of its name."""
