@@ -120,6 +120,7 @@ def test_ids_with_parts_are_no_lists():
     [
         "fig\nnut,oat,fig,rye\noat,nut\nrye,fig,nut\n",
         "fig,,,\nnut,oat,fig,rye\noat,nut,,\nrye,fig,nut,\n",
+        "```csv\nfig\nnut,oat,fig,rye\n\noat,nut\nrye,fig,nut\n```\n",
         "3\n1 2 3 4 \n2 1 \n4 3 1 \n",
         'fig\n"nut, raw",oat,fig,rye\noat,"nut, raw"\nrye,fig,"nut, raw"\n',
     ],

@@ -49,6 +49,8 @@ def test_cancelled_orders_go_whole_and_cancelled_lines_alone(saved, follow):
         "Name",
     )
     assert len(nk.read(saved(ORDERS), status="")) == 8
+    assert pairs(nk.read(saved(ORDERS), basket="")) == pairs(data)
+    assert nk.read(saved(f"{ORDERS}Total,,,,,,,\n")).report.columns == data.report.columns
     assert follow(saved(ORDERS))["item_column"] == "Lineitem sku"
 
 

@@ -272,7 +272,7 @@ def _numbers_orders(table: InputTable, at: int, found: Roles) -> bool:
     """Whether a column's values repeat on neighboring rows, which share their user and time."""
     cells = table.texts(at)
     same = (cells == cells.shift()).fill_null(False)
-    if not same.any() or cells.has_nulls() or not cells.str.contains(r"\d").all():
+    if not same.any() or share(cells.fill_null("").str.contains(r"\d")) < 0.9:
         return False
     alike = [table.texts(found[role]) for role in ("user", "time") if role in found]
     return bool(alike) and all((c == c.shift()).filter(same).all() for c in alike)

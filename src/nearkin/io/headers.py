@@ -193,6 +193,7 @@ def data_rows(
 
 def _blank_or_header(frame: pl.DataFrame, table: InputTable) -> np.ndarray:
     # Most rows are cleared by one cell, and a column of numbers clears them for nothing.
+    frame = frame.with_columns(pl.col(pl.List(pl.String)).list.join(""))
     numeric = [cells for cells in frame.iter_columns() if cells.dtype != pl.String]
     if not all(cells.has_nulls() for cells in numeric):
         return np.empty(0, np.intp)
@@ -200,7 +201,7 @@ def _blank_or_header(frame: pl.DataFrame, table: InputTable) -> np.ndarray:
         suspects = numeric[0].is_null()
     else:
         name = table.names[0] if table.named else ""
-        pattern = rf"^[\s\ufeff]*({pl.escape_regex(name)}|```)?\s*$"
+        pattern = rf"^[\s\ufeff]*({pl.escape_regex(name)}|```\w*)?\s*$"
         suspects = frame.to_series().str.contains(pattern).fill_null(True)
     rows = suspects.arg_true().to_numpy()
     blank, header = np.ones(len(rows), np.bool_), np.full(len(rows), table.named)
@@ -211,6 +212,6 @@ def _blank_or_header(frame: pl.DataFrame, table: InputTable) -> np.ndarray:
             header &= not name
             continue
         text = as_text(cells[rows]).fill_null("").str.strip_chars().str.strip_prefix("\ufeff")
-        blank &= text.is_in(["", "```"]).to_numpy()
+        blank &= text.str.contains(r"^(```\w*)?$").to_numpy()
         header &= (text == name).to_numpy()
     return np.compress(blank | header, rows)

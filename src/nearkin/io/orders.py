@@ -57,10 +57,18 @@ class Statuses:
             states = np.frombuffer(rows, np.uint8)
             if not (states == _CANCELLED).any():
                 continue
-            if log.basket is not None:
-                states = np.where(states == _SILENT, states[_first_lines(log.basket)], states)
+            if (order := _orders(log)) is not None:
+                states = np.where(states == _SILENT, states[_first_lines(order)], states)
             found[at] = _but_lone_returns(states == _CANCELLED, log)
         return found
+
+
+def _orders(log: Log) -> Codes | None:
+    """Each row's order. Where none is named, it is a run of rows with one user and time."""
+    if log.basket is not None or log.time is None:
+        return log.basket
+    starts = (log.user[1:] != log.user[:-1]) | (log.time[1:] != log.time[:-1])
+    return np.append(0, starts.cumsum()).astype(np.int32)
 
 
 def _but_lone_returns(cancelled: NDArray[np.bool_], log: Log) -> NDArray[np.bool_]:

@@ -23,6 +23,7 @@ from nearkin.io.options import option
 from nearkin.io.tables import Chunk, InputTable, Projection, as_text, no_rows, positions
 
 _COLONS = "\x1f"  # Stands in for "::", as parsers take a separator of one character.
+_ROW_END = "\x1e"
 _SEPARATORS = ",;\t|" + _COLONS
 _SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 40
@@ -73,7 +74,8 @@ def table(file: InputFile, matcher: ColumnMatcher) -> InputTable:
     @cache
     def sample() -> dict[int, pl.Series]:
         block = first._replace(text=parser.first_lines(first.text, tables.SAMPLE_ROWS))
-        return data_rows(parse(block, {}), range(width), str, found, matcher, False).columns
+        last = first.last and block == first
+        return data_rows(parse(block, {}), range(width), str, found, matcher, last).columns
 
     marks = marks_of(top, matcher.options, parser.separator == b";")
     found = InputTable(
@@ -215,8 +217,8 @@ class _Parser:
         """Rows of any length, in which the last column is a list of all further cells."""
         codes = np.frombuffer(block.text, np.uint8).copy()
         codes[self._positions(block.text, self.separator)] = ord(_COLONS)
-        codes[self._positions(block.text, b"\n")] = 0
-        lines = pl.Series(codes.tobytes().decode().split("\0")[:-1], dtype=pl.String)
+        codes[self._positions(block.text, b"\n")] = ord(_ROW_END)
+        lines = pl.Series(codes.tobytes().decode().split(_ROW_END)[:-1], dtype=pl.String)
         cell = (
             pl.element()
             .str.strip_chars()

@@ -22,7 +22,7 @@ from nearkin.io.tables import SAMPLE_ROWS, Chunk, InputTable, Projection, no_row
 
 _START = re.compile(rb'\s*+(?:(?:#|//|```).*\n\s*+)*+(\{\s*["\'}]|\[\s*[][{]|\[[^\n]*\]\s*\n\[)')
 _SECOND_OBJECT = re.compile(rb"\}[ \t\r]*\n\s*\{")  # Within one value, a comma would stand between.
-_ONE_LINE = re.compile(rb"\s*\{[^\n]*\}[ \t\r]*\n\s*\S")
+_ONE_LINE = re.compile(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\S")
 _KEY = r'"[^"\\]{1,200}"\s*:'
 _FIRST_LINES = 200
 _AS_OBJECTS = 12  # How many times its text a parsed document takes up.

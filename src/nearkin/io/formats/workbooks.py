@@ -4,7 +4,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterator
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import IO
 
 import polars as pl
@@ -126,13 +126,22 @@ def _sheet_table(cells: pl.DataFrame, matcher: ColumnMatcher, label: str) -> Inp
     def chunks(projection: Projection) -> Iterator[Chunk]:
         yield data_rows(cells.slice(start), projection.columns, place, found, matcher, True)
 
-    def sample(at: int) -> pl.Series:
-        return cells.to_series(at).slice(start, SAMPLE_ROWS)
+    @cache
+    def sample() -> dict[int, pl.Series]:
+        top, last = cells.slice(start, SAMPLE_ROWS), len(cells) <= start + SAMPLE_ROWS
+        return data_rows(top, range(len(header.names)), place, found, matcher, last).columns
 
     # Cells that hold numbers come with a decimal point, whatever the workbook shows.
     marks = marks_of([], matcher.options)
     marks = Marks(marks.decimal + ".", marks.thousands.replace(".", ""))
     found = InputTable(
-        label, header.names, chunks, sample, header.named, True, marks, remarks=header.remarks
+        label,
+        header.names,
+        chunks,
+        lambda at: sample()[at],
+        header.named,
+        True,
+        marks,
+        remarks=header.remarks,
     )
     return found
