@@ -31,7 +31,7 @@ def files(tmp_path):
         ("recommend header.csv --user a", "header.csv"),
         ("recommend cut.nearkin --user a", "cut off"),
         ("recommend r.csv --user a --items missing.csv", "missing.csv"),
-        ("recommend r.csv", "Give one of --user, --history, --all or --bought-together"),
+        ("recommend r.csv", "Give one of --user, --history or --all"),
         ("recommend r.csv --user a --all", "--user and --all cannot be used together"),
         ("recommend r.csv --user ''", "empty"),
         ("recommend r.csv --user a -n many", "-n"),

@@ -231,7 +231,7 @@ def test_everyones_list_and_every_items_neighbors(nearkin, films, model):
     assert (run.out, run.err) == ("", "Wrote 2,000 rows to all.parquet.\n")
     expected = model.recommend_many(n=2, titles=True, why=True)
     assert_frame_equal(pl.read_parquet("all.parquet"), expected)
-    nearkin("similar", films[0], "--all", "--output", "items.jsonl")
+    nearkin("similar", *films, "--all", "--no-titles", "--output", "items.jsonl")
     expected = pl.concat(model.similar_items_batches())
     assert_frame_equal(pl.read_ndjson("items.jsonl"), expected, check_dtypes=False)
     users = nearkin("similar", *films, "--all", "--between", "users").out

@@ -95,7 +95,8 @@ def test_odd_ids_work_everywhere(demo):
         assert id not in listed(demo, user=id, exclude=[id])
         assert {row["item"] for row in get(demo, "interactions", user=id)["interactions"]} == others
         assert {near["id"] for near in get(demo, "similar", user=id)["neighbors"]} == others
-        assert {near["id"] for near in get(demo, "similar", item=id)["neighbors"]} <= others
+        similar = get(demo, "similar", item=id)["neighbors"]
+        assert {near["id"] for near in similar if near["common"]} <= others
         assert get(demo, "predictions", user=id, item=id)["source"] == "neighbors"
         assert get(demo, "explanations", user=id, item=id)["source"] == "neighbors"
         assert get(demo, "items", q=id)["items"][0]["item"] == id

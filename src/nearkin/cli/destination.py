@@ -15,8 +15,9 @@ from cyclopts import Group, Parameter
 from nearkin import progress
 from nearkin.cli.feedback import notice
 from nearkin.cli.output import show, show_reasons
-from nearkin.cli.source import Source
+from nearkin.cli.source import OpenedModel
 from nearkin.errors import FileError
+from nearkin.files import check_replaceable
 from nearkin.text import counted
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ def check_output(output: Path, *inputs: Path | None, folder: bool = False) -> No
             raise FileError(f"Cannot write {output}: its folder is read-only.")
         if target.is_dir() and not folder:
             raise FileError(f"Cannot write {output}: it is a folder.")
+        if not target.is_dir():
+            check_replaceable(output)
         read = [path.expanduser() for path in inputs if path]
         if target.exists() and any(path.exists() and target.samefile(path) for path in read):
             raise FileError(f"{output} is an input of this command. Choose another --output.")
@@ -113,7 +116,7 @@ class Destination:
                 write_stream(batches, sys.stdout.buffer, self.format or "csv")
 
     def send_all(
-        self, source: Source, query: str, options: dict[str, Any], scheduler: str | None
+        self, source: OpenedModel, query: str, options: dict[str, Any], scheduler: str | None
     ) -> None:
         """Deliver a batch call, computed here or on a Dask cluster."""
         if scheduler is None:

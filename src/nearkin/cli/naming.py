@@ -1,43 +1,41 @@
 """From the names that a person types to ids. With a catalog, a title names an item."""
 
 import math
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from nearkin.cli.feedback import notice
-from nearkin.data import Data, Id, Items, id_text
+from nearkin.data import Id, Items, id_text
+from nearkin.data.events import code_of
 from nearkin.errors import DataError, FileError
+from nearkin.lists.results import Results
 from nearkin.text import counted
 
 _MOST_SHOWN = 8
 
 
-@lru_cache(1)
-def _items(data: Data) -> Items:
-    return Items(data.items, data.catalog)
+def _is_id(items: Items, name: str) -> bool:
+    return items.code(name) >= 0
 
 
-def _is_id(data: Data, name: str) -> bool:
-    return name in data.items or data.catalog.title(name) is not None
-
-
-def _titled(data: Data, name: str, loosely: bool) -> dict[str, str]:
+def _titled(items: Items, name: str, loosely: bool) -> dict[str, str]:
     """The items that fit the name best, with their titles.
 
     The whole title is best. Loosely, all its words but the year come next, then some of them.
     """
-    items = _items(data)
     # A number that is no id is far likelier a mistyped id than a part of a title.
     codes = items.titled(name, loosely and any(letter.isalpha() for letter in name))
-    fitting = {entry["item"]: entry["title"] for entry in items.entries(codes)}
-    return {item: title for item, title in fitting.items() if item in data.items} or fitting
+    codes = [code for code in codes if code < items.n_known] or codes
+    return {entry["item"]: entry["title"] for entry in items.entries(codes)}
 
 
-def item(data: Data, name: str) -> str:
+def item(items: Items, name: str) -> str:
     """The one item with this id or title. A name that fits none is returned as it is."""
     name = id_text(name)
-    if _is_id(data, name) or not (fitting := _titled(data, name, loosely=True)):
+    if _is_id(items, name) or not (fitting := _titled(items, name, loosely=True)):
         return name
     if len(fitting) > 1:
         choices = [f"  {item}  {title}" for item, title in fitting.items()][:_MOST_SHOWN]
@@ -50,44 +48,56 @@ def item(data: Data, name: str) -> str:
     return found
 
 
-def listed(data: Data, option: str, names: Sequence[str] | None, file: Path | None) -> list[str]:
-    """The items of a filter: ids, and every item that has one of the whole titles."""
-    items: list[str] = []
-    for name in map(id_text, [*(names or ()), *(_lines(file) if file else ())]):
-        is_id = not len(data.catalog) or _is_id(data, name)
-        items += [name] if is_id else _titled(data, name, loosely=False) or [name]
-    report_unknown("item", [each for each in items if not _is_id(data, each)], f" in {option}")
-    return items
+def listed(items: Items, option: str, names: Sequence[str] | None, file: Path | None) -> list[str]:
+    """The items of a rule: ids, and every item that has one of the whole titles."""
+    found: list[str] = []
+    for name in map(id_text, [*(names or ()), *(_lines(file, option) if file else ())]):
+        is_id = not len(items.catalog) or _is_id(items, name)
+        found += [name] if is_id else _titled(items, name, loosely=False) or [name]
+    report_unknown("item", [each for each in found if not _is_id(items, each)], f" in {option}")
+    return found
 
 
-def _lines(file: Path) -> list[str]:
+def _lines(file: Path, option: str) -> list[str]:
     try:
-        return list(filter(str.strip, file.expanduser().read_text("utf-8-sig").split("\n")))
+        lines = list(filter(str.strip, file.expanduser().read_text("utf-8-sig").split("\n")))
     except OSError as error:
         raise FileError(f"Cannot read {file}: {error.strerror}.") from error
     except UnicodeError as error:
         raise FileError(f"{file} must be UTF-8 text with one item on each line.") from error
+    if lines and {"user", "item"} <= set(re.split(r"\W+", lines[0].lower())):
+        raise DataError(f"{file} has items for each user. Give it as {option}-pairs.")
+    return lines
 
 
-def history(data: Data, entries: Iterable[str]) -> list[tuple[str, float]]:
-    """Entries of the form ITEM or ITEM=RATING. A bare item is a top rating, or one event."""
-    liked = data.scale[1] if data.scale else 1.0
-    pairs = []
+def history(items: Items, option: str, entries: Iterable[str]) -> list[dict[str, Any]]:
+    """Entries of the form ITEM, ITEM=RATING or ITEM=EVENT."""
+    lines = []
     for entry in entries:
-        name, _, rating = entry.rpartition("=")
-        if not name.strip() or _is_id(data, entry) or _titled(data, entry, loosely=False):
-            name, rating = entry, str(liked)
-        pairs.append((item(data, name), _number(entry, rating)))
-    return pairs
+        name, _, rest = entry.rpartition("=")
+        if not name.strip() or _is_id(items, entry) or _titled(items, entry, loosely=False):
+            lines.append({"item": item(items, entry)})
+        else:
+            lines.append({"item": item(items, name), **_after_equals(option, entry, rest)})
+    return lines
 
 
-def _number(entry: str, rating: str) -> float:
-    try:
-        if math.isfinite(value := float(rating)):
-            return value
-    except ValueError:
-        pass
-    raise DataError(f"--history takes ITEM or ITEM=RATING, and {entry!r} has no number after =.")
+def _after_equals(option: str, entry: str, text: str) -> dict[str, Any]:
+    with suppress(ValueError):
+        if math.isfinite(value := float(text)):
+            return {"value": value}
+    if code_of(text) is not None:
+        return {"event": text}
+    raise DataError(
+        f"{option} takes ITEM, ITEM=RATING or ITEM=EVENT, and {entry!r} has no number or type of "
+        "event after =."
+    )
+
+
+def report_unknowns(results: Results[Any], options: Mapping[str, Any]) -> None:
+    """Say what a query named in vain. Pins were reported along with the other rules' items."""
+    report_unknown("user", results.unknown_users)
+    report_unknown("item", [id for id in results.unknown_items if id not in options.get("pin", ())])
 
 
 def report_unknown(what: str, ids: Sequence[Id], place: str = "") -> None:

@@ -3,7 +3,11 @@
 def run(data: Path, /, *, reading: Reading = Reading(), choice: ModelChoice = ModelChoice())
 """
 
+import sys
 from dataclasses import dataclass, field, fields, make_dataclass
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -21,7 +25,7 @@ Format = Annotated[
 ]
 Count = Annotated[int, Parameter(name=("-n", "--n"), help="How many to list.", metavar="N")]
 Name = Annotated[str | None, Parameter(allow_leading_hyphen=False, metavar="ID")]
-Names = Annotated[list[str] | None, Parameter(consume_multiple=True, metavar="ITEM")]
+Names = Annotated[list[str] | None, Parameter(consume_multiple=1, metavar="ITEM")]
 Scheduler = Annotated[
     str | None, Parameter(help="Run the batch on this Dask scheduler.", metavar="ADDRESS")
 ]
@@ -60,7 +64,15 @@ class ModelChoice(_SettingFlags):
     model: Annotated[
         str | None,
         Parameter(
-            help="auto (the default), user, item, ease, popular or baseline.",
+            help="auto (the default), user, item, ease, factors, popular, baseline, or your own.",
+            metavar="NAME",
+            group=_MODEL,
+        ),
+    ] = None
+    effort: Annotated[
+        Literal["full", "quick"] | None,
+        Parameter(
+            help="quick keeps the default model to votes and popularity.",
             metavar="NAME",
             group=_MODEL,
         ),
@@ -72,14 +84,24 @@ class ModelChoice(_SettingFlags):
         list[str] | None,
         Parameter(help="Any setting of the model.", metavar="NAME=VALUE", group=_MODEL),
     ] = None
+    plugin: Annotated[
+        list[str] | None,
+        Parameter(
+            help="A Python file or module with your own models, signals or measures.",
+            metavar="FILE",
+            group=_MODEL,
+        ),
+    ] = None
     threads: Annotated[
         int | None, Parameter(help="Threads to use. Default: all cores.", metavar="N", group=_MODEL)
     ] = None
 
     def spec(self) -> dict[str, Any]:
-        """What `nk.from_settings` takes. Empty if the user chose nothing."""
+        """What `nk.from_settings` takes. Empty if the user chose nothing. It loads the plugins."""
         from nearkin.models.specs import read_settings
 
+        for plugin in self.plugin or ():
+            _load(plugin)
         flags = {each.name: getattr(self, each.name) for each in fields(KNNSettings)}
         given = {name: value for name, value in flags.items() if value is not None}
         for assignment in self.set or ():
@@ -89,6 +111,8 @@ class ModelChoice(_SettingFlags):
             given[name.strip().replace("-", "_")] = value.strip()
         spec = read_settings(self.settings) if self.settings else {}
         spec |= {name: _typed(value) for name, value in given.items()}
+        if self.effort:
+            spec["effort"] = self.effort
         if self.model:
             spec["model"] = self.model
         return spec
@@ -105,6 +129,24 @@ class ModelChoice(_SettingFlags):
         return model
 
 
+@cache
+def _load(plugin: str) -> None:
+    """Import a user's code, which registers what it defines."""
+    file = Path(plugin).expanduser()
+    if file.suffix == ".py":
+        sys.path.append(str(file.resolve().parent))
+    name = file.stem if file.suffix == ".py" else plugin
+    try:
+        found = find_spec(name)
+    except (ImportError, ValueError):
+        found = None
+    if found is None:
+        raise SettingError(f"--plugin takes a Python file or a module, and there is no {plugin}.")
+    if file.suffix == ".py" and Path(found.origin or "").resolve() != file.resolve():
+        raise SettingError(f"Another module is named {name}. Rename {plugin}.")
+    import_module(name)
+
+
 def _typed(value: str | bool) -> Any:
     """A flag's text as the number or truth value that it spells, if it spells one."""
     if isinstance(value, bool):
@@ -117,16 +159,16 @@ def _typed(value: str | bool) -> Any:
 
 
 def _given(options: dict[str, object]) -> list[str]:
-    return [_spelled(name) for name, v in options.items() if v is not None and v is not False]
+    return [spelled(name) for name, v in options.items() if v is not None and v is not False]
 
 
-def _spelled(name: str) -> str:
+def spelled(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
 def one_of(**options: object) -> None:
     """Refuse unless exactly one of these options was given."""
-    given, (*others, last) = _given(options), map(_spelled, options)
+    given, (*others, last) = _given(options), map(spelled, options)
     if len(given) > 1:
         raise SettingError(f"{given[0]} and {given[1]} cannot be used together.")
     if not given:

@@ -36,6 +36,7 @@ class Histories:
         default_factory=NO_CODES.view
     )  # Of a single history: items that it holds, the latest last.
     event_weights: Mapping[str, float] = field(default_factory=lambda: EVENT_WEIGHTS)
+    withheld: Codes | None = None  # Given items that count as not fitted, to protect their users.
 
     def __len__(self) -> int:
         return len(self.own)
@@ -57,6 +58,10 @@ class Histories:
         weaker = {name: self._fitted(each.pairs, each.times) for name, each in data.weaker.items()}
         return {data.goal: self._fitted(data.pairs, data.times), **weaker}
 
+    def _is_fitted(self, items: Codes) -> Mask:
+        fitted = items < self.corpus.data.n_items
+        return fitted if self.withheld is None else fitted & ~np.isin(items, self.withheld)
+
     @lazy
     def _goal(self) -> Sparse:
         data = self.corpus.data
@@ -67,7 +72,7 @@ class Histories:
         """The ratings or purchases of fitted items."""
         rows = self._goal
         if self.given is not None:
-            rows = rows.where(rows.indices < self.corpus.data.n_items)
+            rows = rows.where(self._is_fitted(rows.indices))
         return Queries(rows, self.own, self.given is None, self.erased)
 
     @lazy
@@ -114,7 +119,7 @@ class Histories:
     @lazy
     def _known(self) -> Mask | slice:
         fitted = self.given is None
-        return slice(None) if fitted else self.every_item.indices < self.corpus.data.n_items
+        return slice(None) if fitted else self._is_fitted(self.every_item.indices)
 
     @lazy
     def liking(self) -> Sparse:

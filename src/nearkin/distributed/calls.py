@@ -14,6 +14,7 @@ from distributed import Client
 
 from nearkin.data import Data
 from nearkin.data.corpus import Axis
+from nearkin.data.ids import id_texts
 from nearkin.distributed import tasks
 from nearkin.distributed.cluster import in_order, thread_count
 from nearkin.distributed.parts import part_name, replacing_folder
@@ -25,6 +26,8 @@ from nearkin.io.reading import read, read_pairs
 from nearkin.kernels.sparse import Sparse
 from nearkin.kernels.threads import Span, spans
 from nearkin.lists.batches import ids_like
+from nearkin.lists.per_user import as_pairs
+from nearkin.lists.rules import is_per_user
 from nearkin.models import Corpus, Model, Popular, load
 from nearkin.neighbors.similarities import Similarities, search_between
 
@@ -34,8 +37,10 @@ _SUBJECTS = {
     "buy_again": "users",
     "similar_users": "users",
     "similar_items": "items",
+    "bought_together": "items",
     "predict": "pairs",
 }
+_OF_USERS = "recommend", "buy_again"  # They also answer for unknown users.
 _BLOCKS_PER_THREAD = 8
 _SMALLEST_BLOCK = 64
 _MOST_ROWS = 200_000  # In the answer to one block.
@@ -73,13 +78,32 @@ def _questions(
         if query == "predict":
             subjects = read_pairs(given)
         elif given is None:
-            subjects = getattr(fitted.data, _SUBJECTS[query]).series
+            subjects = _all_subjects(fitted, query)
         else:
             subjects = as_id_series(given)
         n = options.get("n", 10) if query != "predict" else 1
         blocks = _spans(client, len(subjects), n if isinstance(n, int) else 1)
         as_text = _text_columns(fitted.data, query, subjects)
-        yield [(saved, query, subjects[start:stop], options, as_text) for start, stop in blocks]
+        parts = [subjects[start:stop] for start, stop in blocks]
+        each = zip(parts, _own_options(options, query, parts), strict=True)
+        yield [(saved, query, part, own, as_text) for part, own in each]
+
+
+def _all_subjects(model: Model, query: str) -> pl.Series:
+    if query == "similar_items":
+        return model.items.series
+    return (model.data.log.items if query == "bought_together" else model.data.users).series
+
+
+def _own_options(options: dict[str, Any], query: str, parts: list[Any]) -> list[dict[str, Any]]:
+    """Each block's options, with just its own users' part of `only` and `exclude`."""
+    own = [dict(options) for _ in parts]
+    for name in ("only", "exclude") if query in _OF_USERS else ():
+        if is_per_user(options.get(name)):
+            pairs = as_pairs(options[name]).cast({"user": pl.String})
+            for block, users in zip(own, parts, strict=True):
+                block[name] = pairs.filter(pl.col("user").is_in(id_texts(users).implode()))
+    return own
 
 
 def _text_columns(data: Data, query: str, subjects: pl.DataFrame | pl.Series) -> list[str]:
@@ -87,7 +111,7 @@ def _text_columns(data: Data, query: str, subjects: pl.DataFrame | pl.Series) ->
     if isinstance(subjects, pl.DataFrame):
         echoed = {"user": (data.users, subjects["user"]), "item": (data.items, subjects["item"])}
     else:
-        echoed = {} if query.startswith("similar") else {"user": (data.users, subjects)}
+        echoed = {"user": (data.users, subjects)} if query in _OF_USERS else {}
     return [
         name
         for name, (ids, given) in echoed.items()
@@ -101,8 +125,8 @@ def batches(
     """The frames of a batch call, in order, with few held at a time.
 
     `model` is a fitted model, or the path of a saved one that the workers can see. `query` is
-    "recommend", "buy_again", "similar_items", "similar_users" or "predict", and the options are
-    the keywords of that batch call.
+    "recommend", "buy_again", "bought_together", "similar_items", "similar_users" or "predict", and
+    the options are the keywords of that batch call.
     """
     with _questions(model, client, query, options) as questions:
         yield from in_order(client, tasks.answer, questions)

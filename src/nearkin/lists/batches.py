@@ -1,42 +1,41 @@
 """Answers for many users or items at once, as a stream of frames that threads fill in order."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from nearkin import progress
-from nearkin.data import Ids
-from nearkin.data.corpus import Axis
+from nearkin.data import Ids, Items
+from nearkin.data.corpus import Side
 from nearkin.data.ids import id_texts
-from nearkin.explain.explanation import sentences
-from nearkin.io.history import as_id_series, as_list
+from nearkin.forks import require_polars
+from nearkin.io.history import as_id_series
 from nearkin.io.reading import read_pairs
 from nearkin.kernels import threads
 from nearkin.kernels.sparse import Codes, Sparse, grouped
-from nearkin.lists.ranking import rank
+from nearkin.lists.listing import Listing, length
+from nearkin.lists.per_user import PerUser
+from nearkin.lists.personal import Personal
+from nearkin.lists.reasons import reasons
 from nearkin.lists.results import SOURCES
+from nearkin.lists.rules import Rules
+from nearkin.lists.selection import ranks
+from nearkin.lists.shop import BoughtTogether, BuyAgain
+from nearkin.lists.similar import SimilarItems, nearest_users
 from nearkin.lists.view import View
 from nearkin.neighbors.search import BLOCK_WORK
-from nearkin.signals.base import Signal
-from nearkin.signals.scores import Filter
 from nearkin.signals.wording import Wording
 
 _FRAME_ROWS = 200_000
 _ROW_WORK = 100
 _SOURCE_NAMES = pl.Series(SOURCES)
 
-Block = tuple[Sparse, np.ndarray[Any, Any], list[str]]
-
-
-def _asked(ids: Ids, given: Any, codes: Callable[[Any], Codes]) -> tuple[Codes, pl.Series | None]:
-    """The codes of the given ids, and the ids as given if any is unknown."""
-    if given is None:
-        return codes(None), None
-    given = as_id_series(given)
-    found = codes(given)
-    return found, ids_like(ids, given) if (found < 0).any() else None
+# Some subjects' lists, and further columns with a cell for each entry.
+Block = tuple[Sparse, dict[str, Any]]
+Frames = Iterator[pl.DataFrame]
 
 
 def ids_like(ids: Ids, given: pl.Series) -> pl.Series:
@@ -51,108 +50,152 @@ def ids_like(ids: Ids, given: pl.Series) -> pl.Series:
 
 def _frames(
     view: View,
-    count: int,
-    work_each: float,
+    subjects: pl.Series,
     block: Callable[[int, int], Block],
-    frame: Callable[[Codes, Block], pl.DataFrame],
-    label: str,
-) -> Iterator[pl.DataFrame]:
-    """Run short blocks on threads, and gather them into frames of a bounded size."""
-    size = max(min(int(BLOCK_WORK / work_each), count // view.corpus.threads // 4 + 64), 1)
+    work_each: float,
+    names: tuple[str, str],
+    listed: Ids | Items,
+    titles: bool,
+) -> Frames:
+    """Run short blocks on threads, and gather them into frames of a bounded size.
+
+    `names` are those of the columns for the `listed` ids and for their scores.
+    """
+    count, cores = len(subjects), view.corpus.threads
+    size = max(min(int(BLOCK_WORK / (work_each + 1)), count // cores // 4 + 64), 1)
     spans = threads.spans(count, size) or [(0, 0)]
+
+    def frame(blocks: list[Block], first: int) -> pl.DataFrame:
+        lists = Sparse.stack([each[0] for each in blocks])
+        columns = {
+            subjects.name: subjects.gather(lists.row_of_entries() + first),
+            "rank": ranks(lists),
+            names[0]: listed.take(lists.indices),
+            names[1]: lists.values,
+        }
+        for name in blocks[0][1]:
+            parts = [each[1][name] for each in blocks]
+            texts = isinstance(parts[0], list)
+            columns[name] = (
+                pl.Series(name, list(chain(*parts)), pl.String) if texts else np.concatenate(parts)
+            )
+        if "source" in columns:
+            columns["source"] = _SOURCE_NAMES.gather(columns["source"])
+        if titles and isinstance(listed, Items):
+            why = {"why": columns.pop("why")} if "why" in columns else {}
+            columns |= {"title": listed.titles.gather(lists.indices), **why}
+        return pl.DataFrame(columns)
+
     held: list[Block] = []
     first = rows = 0
-    with progress.task(label, count) as advance:
-        for (start, stop), part in zip(
-            spans, threads.stream(block, spans, view.corpus.threads), strict=True
-        ):
+    with progress.task(f"Listing for each {subjects.name}", count) as advance:
+        for (start, stop), part in zip(spans, threads.stream(block, spans, cores), strict=True):
             held.append(part)
-            rows += len(part[1])
+            rows += len(part[0].indices)
             advance(stop - start)
             if rows >= _FRAME_ROWS or stop == count:
-                lists = Sparse.stack([each[0] for each in held])
-                extra = np.concatenate([each[1] for each in held])
-                texts = [text for each in held for text in each[2]]
-                yield frame(lists.row_of_entries() + first, (lists, extra, texts))
+                yield frame(held, first)
                 held, first, rows = [], stop, 0
 
 
-def _ranks(lists: Sparse) -> pl.Series:
-    return pl.Series(np.arange(1, len(lists.indices) + 1) - lists.spread(lists.indptr[:-1]))
+def _users(view: View, given: Any) -> tuple[Codes, pl.Series]:
+    """The codes and ids of the given users, or of everyone."""
+    require_polars("A batch")
+    given = None if given is None else as_id_series(given)
+    codes, known = view.user_codes(given), view.data.users
+    return codes, (known.take(codes) if given is None else _echo(known, codes, given)).alias("user")
 
 
-def recommend_batches(
-    view: View,
-    users: Any,
-    n: int,
-    allowed: Filter,
-    titles: bool,
-    why: bool,
-    variety: float = 0.0,
-    other: Signal | None = None,
-) -> Iterator[pl.DataFrame]:
-    codes, given = _asked(view.data.users, users, view.user_codes)
-    signal = other or view.signal
-    signal.warm()
-
-    def block(start: int, stop: int) -> Block:
-        histories = view.histories(codes[start:stop])
-        scores = other.scores(histories) if other else view.scores(histories, variety)
-        lists, sources = rank(scores, n, allowed)
-        said = sentences(scores, lists, Wording(view.items), view.roles.predictor) if why else []
-        return lists, sources, said
-
-    def frame(rows: Codes, part: Block) -> pl.DataFrame:
-        lists, sources, reasons = part
-        columns = {
-            "user": view.data.users.take(codes[rows]) if given is None else given.gather(rows),
-            "rank": _ranks(lists),
-            "item": view.items.take(lists.indices),
-            "score": pl.Series(lists.values),
-            "source": _SOURCE_NAMES.gather(sources),
-        }
-        if titles:
-            columns["title"] = view.items.titles.gather(lists.indices)
-        if why:
-            columns["why"] = pl.Series(reasons, dtype=pl.String)
-        return pl.DataFrame(columns)
-
-    work = signal.work + min(n, view.data.n_items) * _ROW_WORK * (10 if why else 1) + 1
-    return _frames(view, len(codes), work, block, frame, "Recommending")
+def _items(items: Items, given: Any, count: int) -> tuple[Codes, pl.Series]:
+    """The codes and ids of those of the given items that are known, or of the first `count`."""
+    require_polars("A batch")
+    codes = np.arange(count, dtype=np.int32) if given is None else items.codes(as_id_series(given))
+    return codes[codes >= 0], items.take(codes[codes >= 0]).alias("item")
 
 
-def similar_batches(
-    view: View, axis: Axis, wanted: Any, n: int, titles: bool
-) -> Iterator[pl.DataFrame]:
-    side = view.side(axis)
-    if axis == "users":
-        codes = _asked(side.ids, wanted, view.user_codes)[0]
-    else:
-        codes = side.everyone.own if wanted is None else side.ids.codes(as_list(wanted))
-    view.search(axis).warm()
+def _work(listing: Listing, scoring: float) -> float:
+    """The steps for one list. A cap may rule out most items for each, which takes memory too."""
+    rows = min(listing.n, len(listing.items))
+    return scoring + rows * _ROW_WORK + (len(listing.items) if listing.rules.cap else 0)
+
+
+def recommend(view: View, users: Any, n: int, rules: Rules, titles: bool, why: bool) -> Frames:
+    codes, ids = _users(view, users)
+    listing, apart = Personal(view, n, rules), PerUser.of_users(rules, view.items, ids)
+    wording = Wording(view.items, max(rules.min_people, Wording.min_people))
+    listing.signal.warm()
 
     def block(start: int, stop: int) -> Block:
-        return *view.nearest(axis, side.queries(codes[start:stop]), n), []
+        scored = listing.scored(view.histories(codes[start:stop]))
+        lists, sources = listing.of(scored, apart.span(start, stop))
+        said = {"why": reasons(view, listing, scored, lists, wording)} if why else {}
+        return lists, {"source": sources, **said}
 
-    def frame(rows: Codes, part: Block) -> pl.DataFrame:
-        lists, common, _ = part
-        columns = {
-            axis[:-1]: side.ids.take(codes[rows]),
-            "rank": _ranks(lists),
-            "neighbor": side.ids.take(lists.indices),
-            "similarity": pl.Series(lists.values),
-            "common": pl.Series(common),
-        }
-        if titles:
-            columns["title"] = view.items.titles.gather(lists.indices)
-        return pl.DataFrame(columns)
+    work = _work(
+        listing, listing.signal.work + why * 10 * _ROW_WORK * min(listing.n, len(view.items))
+    )
+    return _frames(view, ids, block, work, ("item", "score"), view.items, titles)
 
-    pairs_each = np.square(side.column_lengths, dtype=np.float64).sum() / max(side.n_rows, 1)
-    work = pairs_each + min(n, side.n_rows) * _ROW_WORK + 1
-    return _frames(view, len(codes), work, block, frame, f"Finding similar {axis}")
+
+def buy_again(view: View, users: Any, n: int, rules: Rules, titles: bool) -> Frames:
+    codes, ids = _users(view, users)
+    listing, apart = BuyAgain(view, n, rules), PerUser.of_users(rules, view.items, ids)
+
+    def block(start: int, stop: int) -> Block:
+        lists, sources = listing.of_users(codes[start:stop], apart.span(start, stop))
+        return lists, {"source": sources}
+
+    work = _work(listing, _ROW_WORK * len(view.data) / max(view.data.n_users, 1))
+    return _frames(view, ids, block, work, ("item", "score"), view.items, titles)
+
+
+def bought_together(view: View, items: Any, n: int, rules: Rules, titles: bool) -> Frames:
+    listing = BoughtTogether(view, n, rules)
+    codes, ids = _items(listing.items, items, listing.items.n_known)
+
+    def block(start: int, stop: int) -> Block:
+        lists, sources = listing.of(Sparse.column(codes[start:stop]))
+        return lists, {"source": sources}
+
+    work = _work(listing, listing.baskets.work)
+    return _frames(view, ids, block, work, ("neighbor", "score"), listing.items, titles)
+
+
+def similar_items(view: View, items: Any, n: int, rules: Rules, titles: bool) -> Frames:
+    codes, ids = _items(view.items, items, len(view.items))
+    listing = SimilarItems(view, n, rules)
+    listing.warm()
+
+    def block(start: int, stop: int) -> Block:
+        (lists, sources), common = listing.of(codes[start:stop])
+        promoted = {"source": sources} if rules.pin is not None or rules.boost else {}
+        return lists, {"common": common, **promoted}
+
+    work = _work(listing, _pairs_each(view.side("items")))
+    return _frames(view, ids, block, work, ("neighbor", "similarity"), view.items, titles)
+
+
+def similar_users(view: View, users: Any, n: int) -> Frames:
+    codes, side, n = _users(view, users)[0], view.side("users"), length(n)
+    view.search("users").warm()
+
+    def block(start: int, stop: int) -> Block:
+        lists, common = nearest_users(view, side.queries(codes[start:stop]), n)
+        return lists, {"common": common}
+
+    ids, work = (
+        side.ids.take(codes).alias("user"),
+        _pairs_each(side) + min(n, side.n_rows) * _ROW_WORK,
+    )
+    return _frames(view, ids, block, work, ("neighbor", "similarity"), side.ids, False)
+
+
+def _pairs_each(side: Side) -> float:
+    return float(np.square(side.column_lengths, dtype=np.float64).sum()) / max(side.n_rows, 1)
 
 
 def predict_many(view: View, pairs: Any) -> pl.DataFrame:
+    require_polars("A batch")
     given = read_pairs(pairs)
     users, items = view.user_codes(given["user"]), view.data.items.codes(given["item"])
     askers, targets, order = grouped(users, items)
@@ -170,6 +213,7 @@ def predict_many(view: View, pairs: Any) -> pl.DataFrame:
 
 
 def score_many(view: View, pairs: Any) -> pl.DataFrame:
+    require_polars("A batch")
     given = read_pairs(pairs)
     users, items = view.user_codes(given["user"]), view.items.codes(given["item"])
     keys, place = np.unique(users.astype(np.int64) << 32 | items + 1, return_inverse=True)
@@ -177,7 +221,7 @@ def score_many(view: View, pairs: Any) -> pl.DataFrame:
     view.signal.warm()
 
     def block(start: int, stop: int) -> Any:
-        return view.scores(view.histories(askers[start:stop])).at(targets.span(start, stop))
+        return view.signal.scores(view.histories(askers[start:stop])).at(targets.span(start, stop))
 
     spans = threads.spans(len(askers), max(int(BLOCK_WORK / (view.signal.work + 1000)), 1))
     scores = np.zeros(len(keys))

@@ -4,14 +4,32 @@ from collections.abc import Iterable
 from itertools import repeat
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from nearkin.data import Id
 from nearkin.text import html_table
 
-SOURCES = ("neighbors", "fallback", "popular", "unknown_user", "unknown_item", "history", "baskets")
-NEIGHBORS, FALLBACK, POPULAR, UNKNOWN_USER, UNKNOWN_ITEM, HISTORY, BASKETS = range(len(SOURCES))
-SOURCES += ("alike",)
+SOURCES = (
+    "neighbors",
+    "fallback",
+    "popular",
+    "unknown_user",
+    "unknown_item",
+    "history",
+    "baskets",
+    "alike",
+    "trending",
+    "new",
+    "pinned",
+    "boosted",
+    "demoted",
+)
+NEIGHBORS, FALLBACK, POPULAR, UNKNOWN_USER, UNKNOWN_ITEM, HISTORY, BASKETS = range(7)
+ALIKE, TRENDING, NEW, PINNED, BOOSTED, DEMOTED = range(7, len(SOURCES))
+SOURCE_NAMES = np.array(SOURCES, object)
+Sources = NDArray[np.uint8]
 
 # A column of ids takes its type from them, unless it is empty.
 _TYPES = pl.Schema(
@@ -38,13 +56,20 @@ class Recommendation(NamedTuple):
     title: str | None
 
 
-class Neighbor(NamedTuple):
-    """A similar user or item, and the number of items or users in common."""
-
+class _Neighbor(NamedTuple):
     id: Id
     similarity: float
     common: int
     title: str | None
+
+
+class Neighbor(_Neighbor):
+    """A similar user or item, and the number of items or users in common.
+
+    `source` is no part of the tuple, which unpacks into four.
+    """
+
+    source = "neighbors"
 
 
 Row = TypeVar("Row", Recommendation, Neighbor)
@@ -62,8 +87,12 @@ class Results(list[Row], Generic[Row]):
         return cls(map(tuple.__new__, repeat(cls.row), zip(*columns)))  # noqa: B905 (quicker)
 
     def to_frame(self) -> pl.DataFrame:
-        frame = pl.DataFrame(list(self), self.row._fields, orient="row", infer_schema_length=None)
-        return frame.cast({name: _TYPES[name] for name in frame.columns[1 if self else 0 :]})
+        names = self.row._fields
+        columns = zip(*self, strict=True) if self else [()] * len(names)
+        typed = {name: _TYPES[name] for name in names[1 if self else 0 :]}
+        return pl.DataFrame(
+            dict(zip(names, columns, strict=True)), schema_overrides=typed, strict=False
+        )
 
     def _repr_html_(self) -> str:
         return html_table(self.row._fields, self)
@@ -75,3 +104,10 @@ class Recommendations(Results[Recommendation]):
 
 class Neighbors(Results[Neighbor]):
     row = Neighbor
+
+    def to_frame(self) -> pl.DataFrame:
+        """With a column `source` if any entry has its place for another cause than shared users."""
+        frame, sources = super().to_frame(), [entry.source for entry in self]
+        if set(sources) - {Neighbor.source}:
+            frame.insert_column(3, pl.Series("source", sources))
+        return frame

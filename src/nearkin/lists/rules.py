@@ -6,7 +6,7 @@ The command loads this module for --help, so it imports neither NumPy nor Polars
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, get_args
 
 from nearkin.errors import SettingError, in_field, unknown
 from nearkin.lists.terms import Term, parse
@@ -18,7 +18,7 @@ Kind = Literal[
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 MOST_TERMS = 100  # Of where, boost and cap, each.
-MOST_BOOST = 1000
+MOST_BOOST = MOST_PINS = 1000
 _KEYED = re.compile(r"(.*)[:=]\s*([-+.\d][-+.\deE]*)\s*", re.DOTALL)
 
 
@@ -65,7 +65,7 @@ class Rules:
     )
 
     @classmethod
-    def of(cls, kind: Kind, given: Mapping[str, Any]) -> Self:
+    def of(cls, kind: Kind, given: Mapping[str, Any]) -> "Rules":
         """The checked rules for this kind of list, where None means that a rule is not given.
 
         Boosts and caps are a dict, or texts such as "brand=Acme:1.5" and "brand:2".
@@ -78,9 +78,10 @@ class Rules:
                 if name not in taken:
                     raise _misplaced(kind, name)
                 values[name] = _read(taken[name], value)
-        return cls(**values)
+        return cls(**values) if values else NO_RULES
 
 
+NO_RULES = Rules()
 FIELDS: dict[str, Field[Any]] = {each.name: each for each in fields(Rules)}
 TAKEN: dict[Kind, dict[str, Field[Any]]] = {
     kind: {name: each for name, each in FIELDS.items() if kind in each.metadata["lists"]}
@@ -113,15 +114,16 @@ def _several(value: Any) -> tuple[Any, ...]:
     return (value,) if single else tuple(value)
 
 
-def _few(name: str, entries: Iterable[Any]) -> tuple[Any, ...]:
-    if len(entries := _several(entries)) > MOST_TERMS:
-        raise SettingError(f"{name} takes at most {MOST_TERMS} entries, not {len(entries):,}.")
+def _few(name: str, entries: Iterable[Any], most: int = MOST_TERMS) -> tuple[Any, ...]:
+    if len(entries := _several(entries)) > most:
+        raise SettingError(f"{name} takes at most {most:,} entries, not {len(entries):,}.")
     return entries
 
 
 def _items(name: str, value: Any) -> Any:
     if not is_per_user(value):
-        return value if getattr(value, "ndim", 0) == 1 else _several(value)
+        items = value if len(getattr(value, "shape", ())) == 1 else _several(value)
+        return _few(name, items, MOST_PINS) if name == "pin" else items
     if name == "pin":
         raise SettingError("pin takes one list of items, which holds for everyone.")
     if not isinstance(value, Mapping):

@@ -1,30 +1,37 @@
-"""A shop's other two lists: buy again, and bought together."""
+"""A shop's other lists: buy again, bought together, trending and new arrivals."""
 
+import re
 from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
-from nearkin.data import Data, Ids, Log
+from nearkin.data import Ids, Items, Log
 from nearkin.data.clock import DAY
-from nearkin.data.corpus import Corpus, Side
-from nearkin.data.histories import Histories
+from nearkin.data.corpus import Corpus
+from nearkin.data.evidence import pairs_of
 from nearkin.errors import UnsupportedError
-from nearkin.io.history import Lines
-from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse, offsets
-from nearkin.lazy import lazy
-from nearkin.neighbors.search import Search
-from nearkin.neighbors.settings import KNNSettings
-from nearkin.signals.base import Signal
-from nearkin.signals.popularity import popularity
-from nearkin.signals.scores import Scores
-from nearkin.signals.summands import Given, Product
+from nearkin.io.history import as_list
+from nearkin.kernels.sparse import Codes, Floats, Sparse, look_up
+from nearkin.lists.candidates import Candidates, Ranking
+from nearkin.lists.cooccurrence import Cooccurrence
+from nearkin.lists.listing import Listing, Ranked
+from nearkin.lists.per_user import NOBODY_APART, PerUser
+from nearkin.lists.results import BASKETS, HISTORY, NEW, TRENDING, Recommendations
+from nearkin.lists.rules import Rules
+from nearkin.lists.view import View
+from nearkin.signals.popularity import demand
 
-_HALF_LIFE = 90.0  # Days. Habits change more slowly than best sellers do.
-_DEMAND_HALF_LIFE = 14.0
+# Half-lives, in days. Habits change more slowly than best sellers do.
+_HABIT_HALF_LIFE, _DEMAND_HALF_LIFE, _TREND_HALF_LIFE = 90.0, 14.0, 7.0
 _DEMAND_POWER = 0.25
+_USUAL_SALES = 3.0  # Added to both sides of a rise, so that a few sales make none.
+_NEW_DAYS = 30.0  # An item of this age scores a half.
+_ARRIVAL = re.compile(r"add|creat|releas|launch|publish|arriv|listed|introduc|since|from|^date$")
 
 
-def require_events(corpus: Corpus, what: str, instead: str) -> None:
+def _require_events(corpus: Corpus, what: str, instead: str) -> None:
     if corpus.rated:
         raise UnsupportedError(
             f"{what} needs purchases, but these data are ratings. Use {instead}, "
@@ -32,102 +39,135 @@ def require_events(corpus: Corpus, what: str, instead: str) -> None:
         )
 
 
-class BuyAgain(Signal):
+class BuyAgain(Listing):
     """An item scores the days on which the user bought it, decayed, times its demand of late."""
 
-    source = "history"
+    for_users = True
 
-    def __init__(self, corpus: Corpus) -> None:
-        super().__init__(corpus)
-        require_events(corpus, "buy_again", "recommend with exclude_seen=False")
+    def __init__(self, view: View, n: int, rules: Rules) -> None:
+        _require_events(view.corpus, "buy_again", "recommend with exclude_seen=False")
+        super().__init__(view.selector, n, rules)
+        self._view, self._demand = view, view.built("demand", _demand_factors)
 
-    def _occasions(self, pairs: Codes, times: Floats | None, count: int) -> Floats:
-        """For each of `count` pairs, the sum over its purchases. Those of one day count once."""
-        if times is None or self.corpus.data.times is None:
-            return np.bincount(pairs, minlength=count).astype(np.float64)
-        order = np.lexsort((times, pairs))
-        pairs, times = pairs[order], times[order].clip(max=1e18)
-        last = (np.diff(pairs, append=-1) != 0) | (np.diff(times // DAY, append=0) != 0)
-        weights = self.corpus.decay(times[last], _HALF_LIFE)
-        return np.bincount(pairs[last], weights, count).astype(np.float64)
+    def of_users(self, users: Codes, apart: PerUser = NOBODY_APART) -> Ranked:
+        log, (log_users, items) = self._view.data.goal_log, self._view.log_codes
+        places = self._view.built("lines", _lines_by_user).take(look_up(log_users, users, -1))
+        lines = replace(log.select(places.indices), user=places.row_of_entries())
+        lines = replace(lines, users=Ids.range(len(users)), item=items[lines.item])
+        return self.of_lines(lines.select(lines.item >= 0), apart)
 
-    @lazy
-    def _habits(self) -> Sparse:
-        data = self.corpus.data
-        if data.log_is_pairs:
-            pairs, times = np.arange(len(data), dtype=np.int32), data.times
-            return data.pairs.with_values(self._occasions(pairs, times, len(data)))
-        log, pairs = data.log, data.pair_of_rows().astype(np.int32)
-        keep = pairs >= 0
-        if log.value is not None:
-            keep &= log.value > 0
-        times = None
-        if log.time is not None and data.times is not None:
-            times = np.where(np.isnan(log.time[keep]), data.times[pairs[keep]], log.time[keep])
-        return data.pairs.with_values(self._occasions(pairs[keep], times, len(data)))
-
-    def of_lines(self, lines: Lines, history: Histories) -> Scores:
-        """The scores of a given history."""
-        row = history.goal.rows
-        keep = (lines.values > 0) & np.isin(lines.items, row.indices)
-        pairs = row.indices.searchsorted(lines.items[keep]).astype(np.int32)
-        weights = self._occasions(pairs, lines.times[keep], len(row.indices))
-        return self._scores(history, row.with_values(weights))
-
-    @lazy
-    def _demand(self) -> Floats:
-        timed = self.corpus.data.times is not None
-        counts = popularity(self.corpus, _DEMAND_HALF_LIFE if timed else None)
-        return ((1 + counts) / (1 + counts.max(initial=0))) ** _DEMAND_POWER  # type: ignore[no-any-return]
-
-    def warm(self) -> None:
-        _ = self._habits, self._demand
-
-    def scores(self, histories: Histories) -> Scores:
-        return self._scores(histories, self._habits.take(histories.own))
-
-    def _scores(self, histories: Histories, habits: Sparse) -> Scores:
-        return Scores.of(Given(self, histories, habits), False).by_item("demand", self._demand)
+    def of_lines(self, lines: Log, apart: PerUser = NOBODY_APART) -> Ranked:
+        """`lines` are purchases and returns, with the codes of this listing's items."""
+        width = len(self.items)
+        lines = replace(lines, items=self.items)  # type: ignore[arg-type]
+        kept = pairs_of(lines).pairs
+        pairs = kept.positions(width, lines.user, lines.item)
+        bought = (pairs >= 0) & (True if lines.value is None else lines.value > 0)
+        pairs, weights = pairs[bought], None
+        if lines.time is not None and self._view.data.times is not None:
+            times = lines.time[bought].clip(max=1e18)
+            order = np.lexsort((times, pairs))
+            pairs, times = pairs[order], times[order]
+            last = (np.diff(pairs, append=-1) != 0) | (np.diff(times // DAY, append=0) != 0)
+            pairs, weights = pairs[last], self._view.corpus.decay(times[last], _HABIT_HALF_LIFE)
+        habits = np.bincount(pairs, weights, len(kept.indices))
+        rows = kept.with_values(habits * self._demand.take(kept.indices, mode="clip"))
+        return self.rank(Candidates.of_rows(rows, width, HISTORY), Sparse.blank(rows.n_rows), apart)
 
 
-def baskets_of(corpus: Corpus) -> Corpus:
-    """The data with baskets in place of users, guests' baskets included.
+def _demand_factors(corpus: Corpus) -> Floats:
+    """The last is that of an item with no sales, and serves every item that is not fitted."""
+    counts = np.append(demand(corpus, _DEMAND_HALF_LIFE), 0)
+    return ((1 + counts) / (1 + counts.max())) ** _DEMAND_POWER  # type: ignore[no-any-return]
 
-    Without a basket column, a basket is what one user bought at one time, or at all.
-    """
-    require_events(corpus, "bought_together", "similar_items")
-    data = corpus.data
-    if data.log_is_pairs and data.times is None:
-        return corpus
-    log = data.log
-    baskets = np.full(len(log), -1, np.int32) if log.basket is None else log.basket.copy()
-    loose = np.flatnonzero((baskets < 0) & (log.user >= 0))
-    times = np.zeros(len(loose)) if log.time is None else np.nan_to_num(log.time[loose])
-    order = np.lexsort((times, log.user[loose]))
-    new = (np.diff(log.user[loose][order], prepend=-1) != 0) | (
-        np.diff(times[order], prepend=0) != 0
+
+def _lines_by_user(corpus: Corpus) -> Sparse:
+    """For each user of the goal's log, the places of their lines in it."""
+    log = corpus.data.goal_log
+    return Sparse.column(log.user).where(log.user >= 0).transposed(len(log.users))
+
+
+class BoughtTogether(Listing):
+    """An item scores the sum over the cart of its cosine between baskets, weighed by support."""
+
+    def __init__(self, view: View, n: int, rules: Rules) -> None:
+        _require_events(view.corpus, "bought_together", "similar_items")
+        super().__init__(view.basket_selector, n, rules)
+        self.baskets = view.built("baskets", _baskets)
+
+    def of(self, carts: Sparse) -> Ranked:
+        """The list for each row of distinct items."""
+        rules = self.rules
+        partners = self.baskets.partners(carts.indices, rules.min_support, rules.min_people)
+        named = Sparse(carts.indptr, np.arange(len(carts.indices), dtype=np.int32))
+        return self.rank(Candidates(named, partners, len(self.items), BASKETS), carts)
+
+    def of_cart(self, items: Any) -> Recommendations:
+        ids = as_list(items)
+        codes = self.items.codes(ids)
+        unknown = dict.fromkeys(ids[at] for at in np.flatnonzero(codes < 0))
+        return self.results(self.of(Sparse.one_row(np.unique(codes[codes >= 0]))), list(unknown))
+
+
+def _baskets(corpus: Corpus) -> Cooccurrence:
+    return Cooccurrence.of_baskets(corpus.data.goal_log)
+
+
+def trending(view: View, n: int, rules: Rules) -> Recommendations:
+    """An item scores its demand of late, times how far that is above what its past suggests."""
+    if view.data.times is None and len(view.data):
+        raise UnsupportedError(
+            "trending needs times, and these data have none. A newcomer's list has best sellers."
+        )
+    listing = Listing(view.selector, n, rules)
+    rankings = view.built("trends", lambda corpus: lru_cache(4)(partial(_trends, corpus)))
+    return _for_everyone(listing, rankings(rules.min_people), TRENDING)
+
+
+def _trends(corpus: Corpus, min_people: int) -> Ranking:
+    half_life = min(_TREND_HALF_LIFE, float(corpus.clock.ages[0]) / 8) or _TREND_HALF_LIFE
+    recent, ever = demand(corpus, half_life), demand(corpus)
+    expected = ever * (recent.sum() / (ever.sum() or 1))
+    rise = (recent + _USUAL_SALES) / (expected + _USUAL_SALES)
+    enough = corpus.evidence.items.rows.lengths >= min_people
+    return Ranking.of(np.sqrt(recent) * rise * enough)
+
+
+def new_arrivals(view: View, n: int, rules: Rules) -> Recommendations:
+    """An item arrives at its date in the catalog, else at its first event, else just now."""
+    listing, attributes = Listing(view.selector, n, rules), view.catalog.attributes
+    dates = [name for name, kind in attributes.items() if kind == "date"]
+    names = [name for name in dates if _ARRIVAL.search(name.lower())][:1]
+    first_events = view.built("first events", lambda _: _first_events(view))
+    ranking = view.selector.remembered(
+        ("arrivals", *names), names, lambda each: _newness(each.items, first_events, *names)
     )
-    baskets[loose[order]] = baskets.max(initial=-1) + offsets(new)[1:]
-    ids = Ids.range(int(baskets.max(initial=-1)) + 1)
-    orders = Data.from_log(Log(ids, log.items, baskets, log.item, log.value), "events")
-    return Corpus(replace(orders, quantities=None, _origin=None), corpus.threads)
+    return _for_everyone(listing, ranking, NEW)
 
 
-class BoughtTogether(Signal):
-    """An item scores Σ cosine over the cart, where it shares `min_support` baskets or more."""
+def _first_events(view: View) -> Floats:
+    """The time of each fitted item's first event. Without times, none of them is new."""
+    log, codes = view.data.log, view.log_codes[1]
+    if log.time is None:
+        return np.full(view.data.n_items, -np.inf)
+    earliest = np.full(view.data.n_items + 1, np.inf)  # The spare cell takes the other items.
+    np.minimum.at(earliest, codes[log.item], log.time)
+    return earliest[:-1]
 
-    source = "baskets"
 
-    def __init__(self, baskets: Corpus, min_support: int) -> None:
-        super().__init__(baskets)
-        settings = KNNSettings(similarity="cosine", min_common=min_support, k=None)
-        self._search = Search(Side(baskets, "items"), settings)
+def _newness(items: Items, first_events: Floats, name: str | None = None) -> Ranking:
+    times = np.append(first_events, np.full(len(items) - items.n_known, np.inf))
+    if name is not None:
+        stated = items.attribute(name).values
+        times = np.where(np.isnan(stated), times, stated)
+    latest = times[np.isfinite(times)].max(initial=-1e18)
+    scores = _NEW_DAYS / (_NEW_DAYS + 1 + (latest - times.clip(max=latest)) / DAY)
+    # Of those with no date and no event, the later in the catalog is the newer.
+    undated = np.flatnonzero(times == np.inf)
+    scores[undated] = 1 - np.arange(len(undated))[::-1] / (len(undated) * 100 * _NEW_DAYS or 1)
+    return Ranking.of(scores)
 
-    def scores(self, histories: Histories) -> Scores:
-        baskets, cart = self.corpus.data, histories.goal.rows
-        items = histories.corpus.data.items
-        own = baskets.items.codes(items.take(cart.indices))
-        partners = self._search.nearest(self._search.side.queries(own), baskets.n_items)
-        partners = partners._replace(indices=items.codes(baskets.items.take(partners.indices)))
-        voters = Sparse(cart.indptr, np.arange(len(cart.indices), dtype=np.int32), ONES)
-        return Scores.of(Product(self, histories, voters, partners.where(partners.indices >= 0)))
+
+def _for_everyone(listing: Listing, ranking: Ranking, source: int) -> Recommendations:
+    candidates = Candidates.of_ranking(ranking, len(listing.items), source)
+    return listing.results(listing.rank(candidates, Sparse.blank(1)))

@@ -10,6 +10,7 @@ OPERATORS = "=", "!=", "<", "<=", ">", ">="
 _LONGEST = 100_000
 _FORM = "A term is NAME OP VALUE, such as price<=20 or brand=Acme|Zed, with =, !=, <, <=, > or >=."
 _OPERATOR = re.compile(r"[!<>=]{1,3}")
+_JOINED = re.compile(r"(?:\s(?:and|or)\s|[,;&])\s?\w{1,60}\s?[!<>]?[<>=]", re.IGNORECASE)
 _MEANT = {"==": "=", "===": "=", "<>": "!=", "=!": "!=", "!==": "!=", "=<": "<=", "=>": ">="}
 _FIRST_WORDS = re.compile(r"(\S+?)\s*(?::|\s(?:is|in)\s|\s)\s*(\S.*)")
 
@@ -44,6 +45,8 @@ def parse(text: object) -> Term:
     if operator not in OPERATORS:
         meant = _MEANT.get(operator)
         raise _refusal(text, f"has the operator {operator}", meant and f"{name}{meant}{rest}")
+    if _JOINED.search(rest):
+        raise _refusal(text, "joins several. Give each term by itself, and all must hold")
     values = tuple(value.strip() for value in rest.split("|"))
     if not name or not all(values):
         raise _refusal(text, f"lacks a {'value' if name else 'name'}")

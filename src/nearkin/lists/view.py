@@ -1,42 +1,34 @@
 """A fitted model as queries see it: ids and filters in, codes out, with a mask over both axes."""
 
 import copy
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from nearkin.data import Catalog, Data, Id, Items
+from nearkin.data import Catalog, Data, Id, Ids, Items
 from nearkin.data.corpus import Axis, Corpus, Queries, Side
 from nearkin.data.evidence import Evidence
 from nearkin.data.histories import NEWEST, Histories
 from nearkin.data.ids import ranks_of
 from nearkin.data.interest import Timed
-from nearkin.errors import SettingError, UnsupportedError, unknown
-from nearkin.io.history import History, Lines, as_list, read_history
+from nearkin.errors import SettingError, UnsupportedError
+from nearkin.io.history import History, LineError, Lines, read_history
+from nearkin.kernels.attribution import supported
 from nearkin.kernels.dots import NO_CODES
-from nearkin.kernels.offers import count_common
-from nearkin.kernels.sparse import Codes, Floats, Sparse
+from nearkin.kernels.sparse import Codes, Floats, Offsets, Sparse, look_up
 from nearkin.lazy import lazy
-from nearkin.lists.ranking import Ranked, Sources
-from nearkin.lists.results import (
-    FALLBACK,
-    NEIGHBORS,
-    SOURCES,
-    UNKNOWN_ITEM,
-    UNKNOWN_USER,
-    Recommendations,
-)
+from nearkin.lists.results import FALLBACK, NEIGHBORS, UNKNOWN_ITEM, UNKNOWN_USER, Sources
 from nearkin.lists.roles import NeighborSearch, Roles
+from nearkin.lists.selection import Selector
+from nearkin.ratings.base import Predictor
+from nearkin.ratings.baseline import Biases
 from nearkin.signals.base import Signal
-from nearkin.signals.predicted import Predicted
-from nearkin.signals.scores import Filter, Scores
-from nearkin.validation import check
+from nearkin.signals.popularity import popularity
 
 Built = TypeVar("Built")
-
-_NAMES = np.array(SOURCES, object)
 
 
 class Asked(NamedTuple):
@@ -45,11 +37,6 @@ class Asked(NamedTuple):
     history: Histories
     unknown_items: tuple[Id, ...] = ()
     unknown_users: tuple[Id, ...] = ()
-
-
-def length(n: int) -> int:
-    """A list's length, checked."""
-    return n if type(n) is int and n >= 0 else int(check("n", n, int))
 
 
 def _by_type(lines: Lines) -> tuple[dict[str, Timed], Codes]:
@@ -62,6 +49,22 @@ def _by_type(lines: Lines) -> tuple[dict[str, Timed], Codes]:
     return {name: timed(row) for name, row in {lines.goal: goal, **weaker}.items()}, disliked
 
 
+def people(corpus: Corpus) -> Offsets:
+    """How many users have an event or a rating for each fitted item."""
+    return corpus.evidence.items.rows.lengths
+
+
+def _log_codes(corpus: Corpus) -> tuple[Codes, Codes]:
+    def recoded(old: Ids, new: Ids) -> Codes:
+        return (
+            np.arange(len(old), dtype=np.int32) if len(old) == len(new) else new.codes(old.series)
+        )
+
+    data = corpus.data
+    log = data if data.log_is_pairs else data.log
+    return recoded(data.users, log.users), recoded(log.items, data.items)
+
+
 class View:
     """`erased` users are unknown and nobody's neighbor. The catalog says what may be listed."""
 
@@ -69,6 +72,7 @@ class View:
         self.roles, self.corpus, self.data = roles, roles.corpus, roles.corpus.data
         self.catalog, self.erased = self.data.catalog, NO_CODES
         self._built: dict[str, Any] = {}
+        self._locks: dict[str, threading.Lock] = {}
 
     def settle(self, arguments: Mapping[str, Any]) -> None:
         """Before the first query: note that these arguments were chosen by an earlier fit."""
@@ -79,7 +83,13 @@ class View:
         twin.erased = erased
         if catalog is not self.catalog:
             twin.catalog, twin.items = catalog, self.items.updated(catalog)
-            vars(twin).pop("plain", None)
+            twin.selector = self.selector.updated(twin.items)
+            if "basket_selector" in vars(self):
+                own = self.basket_selector
+                shared = own is self.selector
+                twin.basket_selector = (
+                    twin.selector if shared else own.updated(own.items.updated(catalog))
+                )
             if self.roles.signal is not None:
                 twin.signal = self.signal.with_items(twin.items)
         return twin
@@ -87,12 +97,22 @@ class View:
     def built(self, name: str, build: Callable[[Corpus], Built]) -> Built:
         """Something else that is built from the same data, on first need."""
         if name not in self._built:
-            self._built[name] = build(self.corpus)
+            with self._locks.setdefault(name, threading.Lock()):
+                if name not in self._built:
+                    self._built[name] = build(self.corpus)
         found: Built = self._built[name]
         return found
 
     def warm(self) -> None:
+        """Build all that a personal list needs, and all that takes Polars, which a fork loses."""
         self.items.warm()
+        self.data.users.list(range(self.data.n_users)[:1])
+        popularity(self.corpus)
+        _ = self.log_codes, self.selector
+        if self.roles.is_default:
+            _ = self.catalog.features.postings
+        if not self.corpus.rated:
+            self.basket_selector.items.warm()
         if self.roles.signal is not None:
             self.signal.warm()
         if self.roles.predictor is not None and self.corpus.rated:
@@ -101,6 +121,27 @@ class View:
     @lazy
     def items(self) -> Items:
         return Items(self.data.items, self.catalog)
+
+    @lazy
+    def selector(self) -> Selector:
+        corpus = self.corpus
+        return Selector(self.items, lambda: people(corpus))
+
+    @lazy
+    def basket_selector(self) -> Selector:
+        """Baskets also hold the items that only guests have bought."""
+        data = self.data
+        if data.log_is_pairs or len(data.log.items) == data.n_items:
+            return self.selector
+        corpus, codes = self.corpus, self.log_codes[1]
+        return Selector(
+            Items(data.log.items, self.catalog), lambda: look_up(people(corpus), codes, 0)
+        )
+
+    @property
+    def log_codes(self) -> tuple[Codes, Codes]:
+        """The log's code of each fitted user, and the fitted code of each of the log's items."""
+        return self.built("log codes", _log_codes)
 
     @lazy
     def signal(self) -> Signal:
@@ -140,82 +181,56 @@ class View:
     def histories(self, codes: Codes) -> Histories:
         return Histories(self.corpus, codes, self.erased)
 
-    def asked(self, user: Any, history: History | None, session: History | None = None) -> Asked:
+    def asked(
+        self,
+        user: Any,
+        history: History | None,
+        session: History | None = None,
+        min_people: int = 1,
+    ) -> Asked:
         """A known user's history, or the given one in its place, with a session on top."""
         if user is None and history is None and session is None:
             raise SettingError("Give a user or a history.")
-        code = -1 if user is None else self.data.users.code(user)
-        if len(self.erased) and code in self.erased:
-            code = -1
-        own = np.array([code], np.int32)
+        own = self.own(user)
         if history is None:
-            asked = Asked(self.histories(own), (), (user,) if code < 0 and user is not None else ())
+            unknown = (user,) if own[0] < 0 and user is not None else ()
+            asked = Asked(self.histories(own), (), unknown)
         else:
-            lines = read_history(self.data, history, self.items)
+            lines = self.lines("history", history)
             asked = Asked(Histories(self.corpus, own, self.erased, *_by_type(lines)), lines.unknown)
-        if session is None:
-            return asked
-        lines = read_history(self.data, session, self.items, "view" if self.data.weaker else None)
-        both = asked.history.with_session(_by_type(lines)[0])
-        return Asked(both, asked.unknown_items + lines.unknown, asked.unknown_users)
+        if session is not None:
+            lines = self.lines("session", session, "view" if self.data.weaker else None)
+            both = asked.history.with_session(_by_type(lines)[0])
+            asked = Asked(both, asked.unknown_items + lines.unknown, asked.unknown_users)
+        if min_people > 1 and asked.history.given is not None:
+            return asked._replace(history=self._without_rare(asked.history, min_people))
+        return asked
 
-    @lazy
-    def plain(self) -> Filter:
-        return Filter(len(self.items), banned=self.items.unavailable)
+    def own(self, user: Any) -> Codes:
+        """The one code of a user, or -1."""
+        code = -1 if user is None else self.data.users.code(user)
+        return np.array([-1 if len(self.erased) and code in self.erased else code], np.int32)
 
-    def filters(
-        self,
-        exclude: Any = None,
-        only: Any = None,
-        category: Any = None,
-        exclude_seen: bool = True,
-    ) -> Filter:
-        if exclude is only is category is None and exclude_seen:
-            return self.plain
-        allowed = replace(self.plain, exclude_seen=bool(exclude_seen))
-        if exclude is not None:
-            allowed = replace(allowed, banned=np.append(allowed.banned, self._known_items(exclude)))
-        if only is None and category is None:
-            return allowed
-        factors = np.ones(len(self.items)) if category is None else self._in(as_list(category))
-        if only is not None:
-            factors *= np.isin(np.arange(len(factors)), self._known_items(only))
-        return replace(allowed, factors=factors, every_candidate=only is not None)
+    def lines(self, name: str, history: History, event: str | None = None) -> Lines:
+        try:
+            return read_history(self.data, history, self.items, event)
+        except LineError as error:
+            error.field = name + error.field
+            raise
 
-    def _known_items(self, items: Any) -> Codes:
-        codes = self.items.codes(as_list(items))
-        return codes[codes >= 0]
+    def _without_rare(self, history: Histories, min_people: int) -> Histories:
+        """Adding a rare item to a history must not show what its one or two people chose."""
+        evidence, items = self.corpus.evidence, history.every_item.indices
+        items = items[items < self.data.n_items]
+        ends = evidence.items.rows.indptr
+        rare = items[ends[items + 1] - ends[items] < min_people]
+        if len(rare):
+            rare = np.setdiff1d(rare, evidence.users.rows.take(history.own).indices)
+        return replace(history, withheld=rare) if len(rare) else history
 
-    def _in(self, categories: list[Any]) -> Floats:
-        known = self.items.categories
-        if not known:
-            raise SettingError("category needs a catalog with categories. Give one with items=.")
-        allowed = np.zeros(len(self.items))
-        for name in map(str, categories):
-            if not (members := self.items.in_category(name)).any():
-                raise unknown("category", name, known)
-            allowed[members] = 1
-        return allowed
-
-    def scores(self, histories: Histories, variety: float = 0.0) -> Scores:
-        """With `variety`, each item's are divided by its number of users to that power."""
-        scores = self.signal.scores(histories)
-        if not variety or not check("variety", variety, float, most=1):
-            return scores
-        if isinstance(self.signal, Predicted):
-            raise UnsupportedError("variety reweighs votes. Use it with rank_by='votes'.")
-        return scores.by_item("variety", self.side("items").by_length(-variety))
-
-    def results(self, asked: Asked, ranked: Ranked) -> Recommendations:
-        (_, items, scores), sources = ranked
-        codes = items.tolist()
-        ids, titles = self.items.list(codes), self.items.titles_of(codes)
-        found = Recommendations.of(ids, scores.tolist(), _NAMES[sources].tolist(), titles)
-        if asked.unknown_items or asked.unknown_users:
-            found.unknown_items, found.unknown_users = asked[1:]
-        return found
-
-    def predict(self, queries: Queries, targets: Sparse) -> tuple[Floats, Sources, Codes]:
+    def predict(
+        self, queries: Queries, targets: Sparse, min_people: int = 1
+    ) -> tuple[Floats, Sources, Codes]:
         """Each target's prediction, source and support."""
         if not self.corpus.rated:
             raise UnsupportedError(
@@ -225,16 +240,22 @@ class View:
             raise UnsupportedError(
                 "This model ranks items but predicts no ratings. Use the default or a KNN model."
             )
-        values, support = self.roles.predictor.predict(queries, targets)
+        predictor = self.roles.predictor
+        if min_people > 1:
+            predictor, item = self.discreet_predictor(queries, targets.indices.item(), min_people)
+            targets = Sparse.one_row([item])
+        values, support = predictor.predict(queries, targets)
         sources = np.where(support > 0, np.uint8(NEIGHBORS), np.uint8(FALLBACK))
         sources[targets.indices < 0] = UNKNOWN_ITEM
         sources[targets.spread(queries.rows.lengths == 0)] = UNKNOWN_USER
         return values.clip(*self.corpus.scale), sources, support
 
-    def nearest(self, axis: Axis, queries: Queries, n: int) -> tuple[Sparse, Codes]:
-        """Each query's n nearest, and how many columns it shares with each."""
-        side, blocked = self.side(axis), self.items.unavailable
-        banned = self.erased if axis == "users" else blocked[blocked < side.n_rows]
-        found = self.search(axis).nearest(queries._replace(banned=banned), n or 1, ordered=True)
-        found = found if n else found.where(found.indices < 0)
-        return found, count_common(queries.rows, found, side.rows, side.n_columns)
+    def discreet_predictor(
+        self, query: Queries, item: int, min_people: int
+    ) -> tuple[Predictor, int]:
+        """The predictor and the item to ask it about, so that no rating rests on too few people."""
+        users_of, least = self.corpus.items.rows, min(min_people, 2**31)
+        if not 0 <= item < users_of.n_rows or len(users_of.row(item).indices) < least:
+            return Biases(self.corpus), -1
+        enough = supported(query.rows, Sparse.one_row([item]), users_of, least)[0]
+        return (enough and self.roles.predictor) or Biases(self.corpus), item

@@ -6,19 +6,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin.data.corpus import Axis, Queries
+from nearkin.data import Items
+from nearkin.data.corpus import Axis
 from nearkin.errors import SettingError
-from nearkin.explain.explanation import Explanation, explanations, sentences
-from nearkin.io.history import History, as_list, entries_of, read_history
-from nearkin.kernels.sparse import Sparse
-from nearkin.lists import batches, shop
-from nearkin.lists.ranking import rank
+from nearkin.explain.explanation import Explanation, explanations
+from nearkin.io.history import History, as_list
+from nearkin.kernels.sparse import Offsets, Sparse
+from nearkin.lists import batches, reasons, shop
+from nearkin.lists.listing import length
+from nearkin.lists.per_user import PerUser
+from nearkin.lists.personal import Personal
 from nearkin.lists.results import SOURCES, Neighbors, Prediction, Recommendations
 from nearkin.lists.roles import NeighborSearch
-from nearkin.lists.view import length
+from nearkin.lists.rules import Rules
+from nearkin.lists.similar import SimilarItems, nearest_users
+from nearkin.lists.view import people
 from nearkin.models.estimator import Estimator
 from nearkin.signals.wording import Voice, Wording
-from nearkin.validation import check
 
 Ids = Iterable[Any] | str | int | None
 
@@ -34,10 +38,25 @@ class Model(Estimator):
 
     Wherever a user is asked about, `history=` can stand in: {item: rating}, a list of items, or a
     list of (item, rating, time). With both, the history replaces that user's fitted one.
+    `session=` takes the same forms, and adds to the history, with the latest counting most.
+
+    Every list takes `**rules`, which apply before the top n are taken: exclude, only, category,
+    where=["price<=20"], boost={"brand=Acme": 1.5}, cap={"brand": 2} and pin. `lists.rules.Rules`
+    describes them, and the others that only some lists take.
     """
 
+    @property
+    def items(self) -> Items:
+        """Every item that can be listed: those of the data, then the catalog's others."""
+        return self._view.items
+
+    @property
+    def people(self) -> Offsets:
+        """For each item of the data, the number of users who have it."""
+        return people(self.corpus)
+
     def finder(self, axis: Axis) -> NeighborSearch:
-        """The search behind `similar_users` or `similar_items`."""
+        """The search for the nearest users or items, by the model's measure."""
         return self._view.search(axis)
 
     def recommend(
@@ -47,41 +66,33 @@ class Model(Estimator):
         *,
         history: History | None = None,
         session: History | None = None,
-        exclude: Ids = None,
-        only: Ids = None,
-        category: str | Iterable[str] | None = None,
-        exclude_seen: bool = True,
-        variety: float = 0.0,
-        min_people: int = 1,
+        **rules: Any,
     ) -> Recommendations:
-        """The n best items that pass the filters. `variety`, 0 to 1, favors less popular ones."""
-        view = self._view
-        allowed, asked = (
-            view.filters(exclude, only, category, exclude_seen),
-            view.asked(user, history, session),
-        )
-        scores = view.scores(asked.history, variety)
-        return view.results(asked, rank(scores, length(n), allowed, min_people))
+        """The n best items. It also takes the rules exclude_seen, variety and min_people."""
+        view, checked = self._view, Rules.of("recommend", rules)
+        listing = Personal(view, n, checked)
+        asked = view.asked(user, history, session, checked.min_people)
+        apart = PerUser.of_user(checked, view.items, user)
+        return listing.results(listing.of(listing.scored(asked.history), apart), *asked[1:])
 
     def predict(
-        self, user: Any = None, item: Any = None, *, history: History | None = None
-    ) -> Prediction:
-        """The rating that the user would give."""
-        view = self._view
-        target = Sparse.one_row([view.data.items.code(_required(item))])
-        values, sources, support = view.predict(view.asked(user, history).history.goal, target)
-        return Prediction(float(values[0]), SOURCES[sources[0]], int(support[0]))
-
-    def explain(
         self,
         user: Any = None,
         item: Any = None,
         *,
         history: History | None = None,
-        variety: float = 0.0,
-    ) -> Explanation:
-        """Why the item has its score and predicted rating."""
-        return self.explain_many(user, [_required(item)], history=history, variety=variety)[0]
+        min_people: int = 1,
+    ) -> Prediction:
+        """The rating that the user would give."""
+        view, least = self._view, Rules.of("recommend", {"min_people": min_people}).min_people
+        target = Sparse.one_row([view.data.items.code(_required(item))])
+        query = view.asked(user, history, None, least).history.goal
+        values, sources, support = view.predict(query, target, least)
+        return Prediction(float(values[0]), SOURCES[sources[0]], int(support[0]))
+
+    def explain(self, user: Any = None, item: Any = None, **options: Any) -> Explanation:
+        """Why the item has its score and predicted rating. It takes `recommend`'s keywords."""
+        return self.explain_many(user, [_required(item)], **options)[0]
 
     def explain_many(
         self,
@@ -89,13 +100,19 @@ class Model(Estimator):
         items: Ids = (),
         *,
         history: History | None = None,
-        variety: float = 0.0,
+        session: History | None = None,
+        **rules: Any,
     ) -> list[Explanation]:
         """`explain` for several items, which finds the neighbors once."""
-        view = self._view
-        codes, asked = [view.items.code(item) for item in as_list(items)], view.asked(user, history)
-        scores = view.scores(asked.history, variety) if self.can_rank else None
-        return explanations(asked.history, codes, view.items, scores, view.roles.predictor)
+        view, checked = self._view, Rules.of("recommend", rules)
+        asked = view.asked(user, history, session, checked.min_people).history
+        codes, places = np.unique(view.items.codes(as_list(items)), return_inverse=True)
+        if self.can_rank:
+            found = reasons.explained(view, Personal(view, 0, checked), asked, codes)
+        else:
+            codes = view.selector.discreetly(codes, checked.min_people)
+            found = explanations(asked, codes.tolist(), view.items, None, view.roles.predictor)
+        return [found[at] for at in places]
 
     def reasons(
         self,
@@ -104,80 +121,59 @@ class Model(Estimator):
         *,
         history: History | None = None,
         session: History | None = None,
-        variety: float = 0.0,
-        min_people: int = 3,
         voice: Voice = "you",
+        **rules: Any,
     ) -> list[str]:
-        """The sentence of `explain` for each item, in a fraction of the time."""
-        view = self._view
-        codes, place = np.unique(view.items.codes(as_list(items)), return_inverse=True)
-        scores = view.scores(view.asked(user, history, session).history, variety)
-        wording = Wording(view.items, min_people, voice)
-        said = sentences(scores, Sparse.one_row(codes), wording, view.roles.predictor)
-        return [said[at] for at in place]
+        """The sentence of `explain` for each item, in a fraction of the time.
+
+        Unless `min_people` is given, it has no detail that rests on fewer than three people.
+        """
+        view, checked = self._view, Rules.of("recommend", rules)
+        listing = Personal(view, 0, checked)
+        scored = listing.scored(view.asked(user, history, session, checked.min_people).history)
+        codes, places = np.unique(view.items.codes(as_list(items)), return_inverse=True)
+        wording = Wording(view.items, int(rules.get("min_people") or Wording.min_people), voice)
+        said = reasons.reasons(view, listing, scored, Sparse.one_row(codes), wording)
+        return [said[at] for at in places]
 
     def similar_users(
         self, user: Any = None, n: int = 10, *, history: History | None = None
     ) -> Neighbors:
         """The n most similar users, whatever k is."""
         asked = self._view.asked(user, history)
-        found = self._similar("users", asked.history.queries, n)
+        (_, codes, scores), common = nearest_users(self._view, asked.history.queries, length(n))
+        ids = self.data.users.list(codes.tolist())
+        found = Neighbors.of(ids, scores.tolist(), common.tolist(), [None] * len(ids))
         found.unknown_items, found.unknown_users = asked[1:]
         return found
 
-    def similar_items(self, item: Any, n: int = 10) -> Neighbors:
-        """The n most similar items that are available, whatever k is."""
-        code = np.array([self.data.items.code(item)], np.int32)
-        found = self._similar("items", self._view.side("items").queries(code), n)
-        found.unknown_items = (item,) if code[0] < 0 else ()
-        return found
-
-    def _similar(self, axis: Axis, query: Queries, n: int) -> Neighbors:
-        view = self._view
-        found, common = view.nearest(axis, query, length(n))
-        codes = found.indices.tolist()
-        ids = (view.data.users if axis == "users" else view.data.items).list(codes)
-        titles = [None] * len(codes) if axis == "users" else view.items.titles_of(codes)
-        return Neighbors.of(ids, found.values.tolist(), common.tolist(), titles)
+    def similar_items(self, item: Any, n: int = 10, **rules: Any) -> Neighbors:
+        """The n most similar items, whatever k is."""
+        return SimilarItems(self._view, n, Rules.of("similar_items", rules)).neighbors(item)
 
     def buy_again(
-        self,
-        user: Any = None,
-        n: int = 10,
-        *,
-        history: History | None = None,
-        exclude: Ids = None,
-        only: Ids = None,
-        category: str | Iterable[str] | None = None,
+        self, user: Any = None, n: int = 10, *, history: History | None = None, **rules: Any
     ) -> Recommendations:
         """The user's own items, by how often and how lately they bought each."""
-        view = self._view
-        again = view.built("again", shop.BuyAgain)
-        history = None if history is None else list(entries_of(history))
-        asked = view.asked(user, history)
+        view, checked = self._view, Rules.of("buy_again", rules)
+        listing, apart = shop.BuyAgain(view, n, checked), PerUser.of_user(checked, view.items, user)
         if history is None:
-            scores = again.scores(asked.history)
-        else:
-            scores = again.of_lines(read_history(view.data, history), asked.history)
-        allowed = view.filters(exclude, only, category, False)
-        return view.results(asked, rank(scores, length(n), allowed))
+            asked = view.asked(user, None)
+            return listing.results(listing.of_users(asked.history.own, apart), *asked[1:])
+        lines = view.lines("history", history)
+        return listing.results(listing.of_lines(lines.goal_log, apart), lines.unknown)
 
-    def bought_together(
-        self,
-        items: Ids,
-        n: int = 10,
-        *,
-        min_support: int = 2,
-        exclude: Ids = None,
-        only: Ids = None,
-        category: str | Iterable[str] | None = None,
-    ) -> Recommendations:
-        """What shares at least `min_support` baskets with an item, or with the items of a cart."""
-        view = self._view
-        baskets, cart = view.built("baskets", shop.baskets_of), view.asked(None, as_list(items))
-        together = shop.BoughtTogether(baskets, check("min_support", min_support, int, least=1))
-        allowed = view.filters(exclude, only, category)
-        return view.results(cart, rank(together.scores(cart.history), length(n), allowed))
+    def bought_together(self, items: Ids, n: int = 10, **rules: Any) -> Recommendations:
+        """What shares at least `min_support` (2) baskets with an item, or with those of a cart."""
+        return shop.BoughtTogether(self._view, n, Rules.of("bought_together", rules)).of_cart(items)
+
+    def trending(self, n: int = 10, **rules: Any) -> Recommendations:
+        """What sells well of late, and more than it used to."""
+        return shop.trending(self._view, n, Rules.of("trending", rules))
+
+    def new_arrivals(self, n: int = 10, **rules: Any) -> Recommendations:
+        """The newest items, by their date in the catalog or else by their first event."""
+        return shop.new_arrivals(self._view, n, Rules.of("new_arrivals", rules))
 
     def predict_many(self, pairs: Any) -> pl.DataFrame:
         """user, item, prediction and source for each pair, in input order."""
@@ -192,54 +188,51 @@ class Model(Estimator):
         users: Ids = None,
         n: int = 10,
         *,
-        exclude: Ids = None,
-        only: Ids = None,
-        category: str | Iterable[str] | None = None,
-        exclude_seen: bool = True,
-        variety: float = 0.0,
         titles: bool = False,
         why: bool = False,
+        **rules: Any,
     ) -> Iterator[pl.DataFrame]:
-        """Frames of user, rank, item, score and source, in bounded memory. None means everyone."""
-        allowed = self._view.filters(exclude, only, category, exclude_seen)
-        return batches.recommend_batches(
-            self._view, users, length(n), allowed, titles, why, variety
-        )
+        """Frames of user, rank, item, score and source, in bounded memory. None means everyone.
+
+        `only` and `exclude` may be {user: items} or a frame of pairs.
+        """
+        return batches.recommend(self._view, users, n, Rules.of("recommend", rules), titles, why)
+
+    def buy_again_batches(
+        self, users: Ids = None, n: int = 10, *, titles: bool = False, **rules: Any
+    ) -> Iterator[pl.DataFrame]:
+        """`buy_again` for many users, with the columns of `recommend_batches`."""
+        return batches.buy_again(self._view, users, n, Rules.of("buy_again", rules), titles)
+
+    def bought_together_batches(
+        self, items: Ids = None, n: int = 10, *, titles: bool = False, **rules: Any
+    ) -> Iterator[pl.DataFrame]:
+        """Frames of item, rank, neighbor, score and source. None means every item that was sold."""
+        checked = Rules.of("bought_together", rules)
+        return batches.bought_together(self._view, items, n, checked, titles)
+
+    def similar_items_batches(
+        self, items: Ids = None, n: int = 10, *, titles: bool = False, **rules: Any
+    ) -> Iterator[pl.DataFrame]:
+        """Frames of item, rank, neighbor, similarity and common. None means every item."""
+        return batches.similar_items(self._view, items, n, Rules.of("similar_items", rules), titles)
+
+    def similar_users_batches(self, users: Ids = None, n: int = 10) -> Iterator[pl.DataFrame]:
+        """Frames of user, rank, neighbor, similarity and common. None means every user."""
+        return batches.similar_users(self._view, users, n)
 
     def recommend_many(self, users: Ids = None, n: int = 10, **options: Any) -> pl.DataFrame:
         """`recommend_batches` in one frame."""
         return pl.concat(self.recommend_batches(users, n, **options))
 
-    def buy_again_batches(
-        self,
-        users: Ids = None,
-        n: int = 10,
-        *,
-        exclude: Ids = None,
-        only: Ids = None,
-        category: str | Iterable[str] | None = None,
-        titles: bool = False,
-    ) -> Iterator[pl.DataFrame]:
-        """`buy_again` for many users, with the columns of `recommend_batches`."""
-        view = self._view
-        allowed, again = (
-            view.filters(exclude, only, category, False),
-            view.built("again", shop.BuyAgain),
-        )
-        return batches.recommend_batches(
-            view, users, length(n), allowed, titles, False, other=again
-        )
-
     def buy_again_many(self, users: Ids = None, n: int = 10, **options: Any) -> pl.DataFrame:
         """`buy_again_batches` in one frame."""
         return pl.concat(self.buy_again_batches(users, n, **options))
 
-    def similar_items_batches(
-        self, items: Ids = None, n: int = 10, *, titles: bool = False
-    ) -> Iterator[pl.DataFrame]:
-        """Frames of item, rank, neighbor, similarity and common. None means every item."""
-        return batches.similar_batches(self._view, "items", items, length(n), titles)
+    def bought_together_many(self, items: Ids = None, n: int = 10, **options: Any) -> pl.DataFrame:
+        """`bought_together_batches` in one frame."""
+        return pl.concat(self.bought_together_batches(items, n, **options))
 
-    def similar_users_batches(self, users: Ids = None, n: int = 10) -> Iterator[pl.DataFrame]:
-        """Frames of user, rank, neighbor, similarity and common. None means every user."""
-        return batches.similar_batches(self._view, "users", users, length(n), False)
+    def similar_items_many(self, items: Ids = None, n: int = 10, **options: Any) -> pl.DataFrame:
+        """`similar_items_batches` in one frame."""
+        return pl.concat(self.similar_items_batches(items, n, **options))

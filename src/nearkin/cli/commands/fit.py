@@ -11,7 +11,7 @@ from nearkin.text import counted
 
 
 def run(
-    data: Path,
+    data: list[str],
     /,
     *,
     output: Path,
@@ -23,11 +23,11 @@ def run(
     Parameters
     ----------
     data
-        A file of ratings or purchases, or a store.
+        Ratings or events, or a store.
     output
         Where to save the model, such as shop.nearkin.
     """
-    check_output(output, data, reading.items, choice.settings)
+    check_output(output, *reading.files(data), choice.settings)
     model = open_source(data, reading, choice).model
     with tidy_if_terminated():
         model.save(output)

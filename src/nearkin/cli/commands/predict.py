@@ -22,7 +22,7 @@ _FOR_PAIRS = "user_column", "item_column", "encoding", "separator"
 
 
 def run(
-    source: Path,
+    source: list[str],
     /,
     *,
     user: Name = None,
@@ -40,7 +40,7 @@ def run(
     Parameters
     ----------
     source
-        A data file, a saved model or a store.
+        Data, a saved model or a store.
     user
         Whose rating to predict.
     history
@@ -59,7 +59,7 @@ def run(
         refuse("without --pairs", scheduler=scheduler)
         if item is None:
             raise SettingError("Give --item too: the item whose rating to predict.")
-    destination.check(source, reading.items, pairs, scheduler=scheduler)
+    destination.check(*reading.files(source), pairs, scheduler=scheduler)
     opened = open_source(source, reading, choice, _FOR_PAIRS if pairs else ())
     model = opened.model
 
@@ -79,14 +79,14 @@ def run(
             destination.send(model.predict_many(asked))
         return
 
-    item = naming.item(data, item)
-    rated = naming.history(data, history) if history else None
+    item = naming.item(model.items, item)
+    rated = naming.history(model.items, "--history", history) if history else None
     value, origin, support = model.predict(user, item, history=rated)
     naming.report_unknown("user", [user] if user and user not in data.users else [])
-    named = [item, *(each for each, _ in rated or ())]
+    named = [item, *(line["item"] for line in rated or ())]
     naming.report_unknown("item", [each for each in named if each not in data.items])
     row = {"user": user, "item": item, "prediction": value, "source": origin, "support": support}
-    row["title"] = data.catalog.title(item)
+    row["title"] = model.catalog.title(item)
     explanation = model.explain(user, item, history=rated).of_rating() if why else None
     if explanation and not destination.is_table:
         row |= {"why": str(explanation), "calculation": str(explanation.rating)}

@@ -160,7 +160,7 @@ def _open_files(
     def load() -> "Model":
         if saved and not is_saved_model(path):  # Or any text would pass for new data.
             raise FileError(f"{path} is no longer a saved model.")
-        return open_source(path, reading, choice).model
+        return open_source(source, reading, choice).model
 
     return Fixed.watching(reading.files(source), load, refresh_every)
 

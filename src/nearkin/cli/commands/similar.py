@@ -1,6 +1,5 @@
 """`nearkin similar`."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
@@ -9,11 +8,12 @@ from nearkin.cli.destination import Destination
 from nearkin.cli.feedback import notice
 from nearkin.cli.options import Count, ModelChoice, Name, Names, Scheduler, one_of, refuse
 from nearkin.cli.reading import Reading
+from nearkin.cli.rules import SimilarRuleFlags
 from nearkin.cli.source import open_source
 
 
 def run(
-    source: Path,
+    source: list[str],
     /,
     *,
     item: Annotated[Name, Parameter(metavar="ITEM")] = None,
@@ -24,6 +24,7 @@ def run(
     n: Count = 10,
     titles: Annotated[bool | None, Parameter(negative="--no-titles")] = None,
     scheduler: Scheduler = None,
+    rules: SimilarRuleFlags = SimilarRuleFlags(),
     destination: Destination = Destination(),
     reading: Reading = Reading(),
     choice: ModelChoice = ModelChoice(),
@@ -33,7 +34,7 @@ def run(
     Parameters
     ----------
     source
-        A data file, a saved model or a store.
+        Data, a saved model or a store.
     item
         List the items most like this one. Give an id or a title.
     user
@@ -50,12 +51,14 @@ def run(
     one_of(item=item, user=user, history=history, all=everything)
     if not everything:
         refuse("without --all", between=between, scheduler=scheduler)
-    destination.check(source, reading.items, scheduler=scheduler)
+    of_items = item is not None or (everything and between != "users")
+    rules.check("similar_items" if of_items else None, "for similar users")
+    destination.check(*reading.files(source), *rules.files(), scheduler=scheduler)
     opened = open_source(source, reading, choice)
     model = opened.model
+    options: dict[str, Any] = {"n": n, **rules.keywords(model.items)}
     if everything:
-        options: dict[str, Any] = {"n": n}
-        if between != "users":
+        if of_items:
             options["titles"] = bool(reading.items) if titles is None else titles
         destination.send_all(opened, f"similar_{between or 'items'}", options, scheduler)
         return
@@ -63,12 +66,11 @@ def run(
     from nearkin.cli import naming
 
     if item is not None:
-        results = model.similar_items(naming.item(model.data, item), n)
+        results = model.similar_items(naming.item(model.items, item), **options)
     else:
-        rated = naming.history(model.data, history) if history else None
+        rated = naming.history(model.items, "--history", history) if history else None
         results = model.similar_users(user, n, history=rated)
-    naming.report_unknown("user", results.unknown_users)
-    naming.report_unknown("item", results.unknown_items)
+    naming.report_unknowns(results, options)
     if not results:
         notice("No neighbors to list.")
     frame = results.to_frame().with_row_index("rank", 1)

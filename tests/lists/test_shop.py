@@ -34,12 +34,24 @@ def test_buy_again_follows_habit_not_quantity_and_forgets_returns(shop):
 
 
 def test_bought_together_counts_baskets_and_guests(shop):
-    # Tea is in 4 baskets, milk in 4, and cake in 2. Each shares 2 with tea.
+    # Baskets 3 and 5 have three items, the other five one or two. Each shares two with tea.
+    small = 13 / (7 + 6 * 2**-0.75)
+    large = small * 2**-0.75
+
+    def score(shared, own):
+        support = shared * (1 - 0.9 / 2)
+        return shared / (own * 2 * (small + large)) ** 0.5 * support / (support + 20)
+
+    expected = [
+        ("cake", score(2 * small, 2 * small)),
+        ("hat", score(2 * large, 2 * large)),
+        ("milk", score(2 * large, 2 * (small + large))),
+    ]
     found = shop.bought_together("tea")
-    expected = [("hat", 2 / 8**0.5), ("cake", 2 / 8**0.5), ("milk", 0.5)]
     assert [each[:2] for each in found] == [(item, pytest.approx(s)) for item, s in expected]
+    assert shop.bought_together_many(["tea"])["score"].to_list() == [each.score for each in found]
     assert shop.bought_together("tea", min_support=3) == []
-    assert [each.item for each in shop.bought_together(["tea", "milk", "?"])] == ["hat", "cake"]
+    assert [each.item for each in shop.bought_together(["tea", "milk", "?"])] == ["cake", "hat"]
     assert shop.bought_together(["tea", "?"]).unknown_items == ("?",)
 
 
