@@ -40,9 +40,11 @@ def test_a_damaged_kernel_is_compiled_again_once(folder, damage):
     assert [compiles(), compiles()] == [True, False]
 
 
-def test_kernels_work_where_nothing_can_be_written(folder):
+def test_kernels_work_where_nothing_can_be_written(folder, monkeypatch):
+    monkeypatch.setattr(cache, "unsaved", set())
     folder.write_text("a file in the folder's place")
     assert [compiles(), compiles()] == [True, True]
+    assert cache.unsaved == {"twice"}
 
 
 def test_the_second_folder_stands_in_for_the_first(folder, monkeypatch):

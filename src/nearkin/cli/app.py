@@ -28,6 +28,7 @@ COMMANDS = {
     "restore": "Put a backup in a store's place.",
     "copy": "Copy a store to PostgreSQL, or back to a file.",
     "configure": "Show or change a store's model and scale.",
+    "compile": "Compile every kernel ahead of time, as for an image.",
 }
 
 BAD_INPUT = 2

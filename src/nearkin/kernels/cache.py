@@ -25,6 +25,8 @@ _KERNELS = Path(__file__).parent
 _IMPORT = re.compile(rb"^from nearkin\.kernels(?:\.(\w+) import| import ([\w, ]+))", re.MULTILINE)
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
+unsaved: set[str] = set()  # The kernels that the next process will have to compile again.
+
 
 def folders() -> list[Path]:
     """Where kernels are looked for. A new one goes into the first that can be written."""
@@ -73,3 +75,4 @@ class DiskCache(NullCache):  # type: ignore[misc]
                 folder.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(hashlib.sha256(code).digest() + code)
                 return
+        unsaved.add(self._name)
