@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from benchmarks.harness import timed
 
-K, N, SAMPLE = 50, 10, 200
+K, N, SAMPLE, SLOW_SAMPLE = 50, 10, 200, 50
 
 
 def strongest(similarities):
@@ -22,12 +22,12 @@ def strongest(similarities):
     return [np.sort(found[row].data)[-40:].sum() for row in sample(found)]
 
 
-def sample(matrix):
-    return np.linspace(0, matrix.shape[0] - 1, SAMPLE).astype(int).tolist()
+def sample(matrix, count=SAMPLE):
+    return np.linspace(0, matrix.shape[0] - 1, count).astype(int).tolist()
 
 
-def one_at_a_time(matrix, ask):
-    users = sample(matrix)
+def one_at_a_time(matrix, ask, count=SAMPLE):
+    users = sample(matrix, count)
     seconds, lists = timed(lambda: [ask(user) for user in users])
     return seconds / len(users), lists
 
@@ -86,7 +86,7 @@ class Nearkin(Contestant):
 
     def user_list_by_rating(self):
         model = self.nk.UserKNN(similarity="adjusted_cosine", rank_by="rating").fit(self.matrix)
-        seconds, lists = one_at_a_time(self.matrix, model.recommend)
+        seconds, lists = one_at_a_time(self.matrix, model.recommend, SLOW_SAMPLE)
         return seconds, [found[-1].score for found in lists]
 
     def item_list(self):
@@ -192,14 +192,18 @@ class LensKit(Contestant):
         from lenskit import recommend
 
         pipeline = self._lists()
-        seconds, lists = one_at_a_time(self.matrix, lambda user: recommend(pipeline, user, N))
+        seconds, lists = one_at_a_time(
+            self.matrix, lambda user: recommend(pipeline, user, N), SLOW_SAMPLE
+        )
         return seconds, padded(found.ids() for found in lists)
 
     def user_list_by_rating(self):
         from lenskit import recommend
 
         pipeline = self._lists()
-        seconds, lists = one_at_a_time(self.matrix, lambda user: recommend(pipeline, user, N))
+        seconds, lists = one_at_a_time(
+            self.matrix, lambda user: recommend(pipeline, user, N), SLOW_SAMPLE
+        )
         return seconds, [min(found.scores()[-1], self.matrix.data.max()) for found in lists]
 
     def user_lists(self):
@@ -241,22 +245,37 @@ class LensKit(Contestant):
         return self._predict(ItemKNNScorer)
 
 
-def file_to_file(source, target):
+def nearkin_from_file(source, effort):
+    import nearkin as nk
+
+    for _ in nk.fit(nk.read(source), effort=effort).recommend_batches(n=N):
+        pass
+
+
+def implicit_from_file(source, kind, target=None):
     """The whole job as users of pandas and implicit write it."""
     import pandas as pd
+    from implicit.als import AlternatingLeastSquares
     from implicit.nearest_neighbours import CosineRecommender
+    from threadpoolctl import threadpool_limits
 
     frame = pd.read_csv(source)
     (rows, users), (columns, items) = pd.factorize(frame["user"]), pd.factorize(frame["item"])
     matrix = sp.csr_matrix((frame["rating"].to_numpy(float), (rows, columns)))
     del frame, rows, columns
-    model = CosineRecommender(K=K)
-    model.fit(matrix, show_progress=False)
+    with threadpool_limits(1, "blas"):  # As implicit asks, since it has threads of its own.
+        if kind == "ALS":
+            model = AlternatingLeastSquares(factors=128, iterations=15, random_state=0)
+        else:
+            model = CosineRecommender(K=K)
+        model.fit(matrix, show_progress=False)
     found, scores = model.recommend(np.arange(len(users)), matrix, N)
-    lists = {"user": users.repeat(N), "item": items[found.ravel()], "score": scores.ravel()}
-    pd.DataFrame(lists).to_csv(target, index=False)
+    if target:
+        lists = {"user": users.repeat(N), "item": items[found.ravel()], "score": scores.ravel()}
+        pd.DataFrame(lists).to_csv(target, index=False)
 
 
+FROM_FILE = {"Nearkin": nearkin_from_file, "implicit": implicit_from_file}
 CONTESTANTS = {
     "Nearkin": Nearkin,
     "similaripy": Similaripy,
@@ -266,8 +285,8 @@ CONTESTANTS = {
 }
 
 if __name__ == "__main__":
-    if sys.argv[1] == "file_to_file":
-        file_to_file(*sys.argv[2:])
+    if sys.argv[2] == "from_file":
+        FROM_FILE[sys.argv[1]](*sys.argv[3:])
     else:
         name, job, folder = sys.argv[1], sys.argv[2], Path(sys.argv[3])
         seconds, answer = getattr(CONTESTANTS[name](folder), job)()

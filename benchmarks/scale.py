@@ -1,7 +1,8 @@
 """The default model at size: `python -m benchmarks.scale [DATA ...] [--searches exact prune ...]`.
 
 DATA is a number of synthetic users, or a public data set. Each line is measured in a process of its
-own, which starts from a Parquet file of pairs in random order.
+own, which starts from a Parquet file of pairs in random order. Searches are compared with
+`effort="quick"`, where the votes that they find are the only signal.
 """
 
 import argparse
@@ -26,10 +27,10 @@ ASKED, HELD_SHARE = 4000, 0.2
 GAINS = 1 / np.log2(np.arange(2, 12))
 
 
-def lay_out(name, folder):
+def lay_out(name, groups, folder):
     """Write the pairs, less a fifth of those of the users who will be asked about."""
     if name.isdigit():
-        data = nk.synthetic(int(name), max(int(name) // 10, 1000), 20 * int(name))
+        data = nk.synthetic(int(name), max(int(name) // 10, 1000), 20 * int(name), groups=groups)
     else:
         data = harness.data_set(name)
     random, pairs = np.random.default_rng(0), data.pairs
@@ -45,12 +46,13 @@ def lay_out(name, folder):
     return f"{data.n_users:,} × {data.n_items:,}, {len(data):,}"
 
 
-def measure(search, folder):
-    nk.fit(nk.synthetic(), search=search).recommend(1)  # Loads the kernels.
+def measure(search, effort, folder):
+    settings = {"effort": effort} | ({"search": search} if search else {})
+    nk.fit(nk.synthetic(), **settings).recommend(1)  # Loads the kernels.
     start = time.perf_counter()
     data = nk.read(folder / "train.parquet")
     read = time.perf_counter() - start
-    model = nk.fit(data, search=search).warm()
+    model = nk.fit(data, **settings).warm()
     fit = time.perf_counter() - start - read
 
     held = pl.read_parquet(folder / "held.parquet").group_by("user", maintain_order=True).all()
@@ -61,64 +63,80 @@ def measure(search, folder):
         latencies.append(time.perf_counter() - start)
         hits = [int(each.item) in wanted for each in found]
         gains.append(GAINS[: len(hits)] @ hits / GAINS[: len(wanted)].sum())
+    start = time.perf_counter()
+    model.recommend_many(held["user"])
+    batched = (time.perf_counter() - start) / len(held)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    ranker = nk.UserKNN(**NEAR, search=search).fit(model.corpus)
-    neighbors = [[n.id for n in ranker.similar_users(user, 200)] for user in held["user"][:300]]
-    if search == "exact":
+    neighbors = []
+    if search:
+        ranker = nk.UserKNN(**NEAR, search=search).fit(model.corpus)
+        neighbors = [[n.id for n in ranker.similar_users(user, 200)] for user in held["user"][:300]]
+    else:
         model.save(folder / "model.nearkin")
-    latency = np.quantile(latencies, [0.5, 0.99]).tolist()
-    costs = {"read": read, "fit": fit, "peak": peak, "latency": latency}
-    return {**costs, "ndcg": np.mean(gains), "neighbors": neighbors}
+    times = [read, fit, *np.quantile(latencies, [0.5, 0.99]), batched]
+    return {"times": times, "peak": peak, "ndcg": np.mean(gains), "neighbors": neighbors}
 
 
-def in_own_process(*arguments):
-    command = [sys.executable, "-m", "benchmarks.scale", "--step", *arguments]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+def in_own_process(step, folder, *arguments):
+    command = [sys.executable, "-m", "benchmarks.scale", "--step", step, folder]
+    done = subprocess.run([*command, json.dumps(arguments)], stdout=subprocess.PIPE, check=True)
+    return json.loads(done.stdout)
 
 
-def first_answer(folder):
+def costs(found):
+    return *map(duration, found["times"]), f"{found['peak'] / 1e9:.2f} GB"
+
+
+def report_default(label, folder):
+    found = in_own_process("measure", folder, None, "full")
     command = [sys.executable, "-m", "nearkin", "recommend", folder / "model.nearkin", "--user=1"]
-    return np.median([harness.whole_process(command)[0] for _ in range(3)])
+    first_answer = np.median([harness.whole_process(command)[0] for _ in range(3)])
+    row(label, *costs(found), f"{found['ndcg']:.4f}", duration(first_answer))
 
 
-def report(name, searches, folder):
-    size = in_own_process("lay_out", name, folder)
+def report_searches(label, searches, folder):
     exact = None
     for search in dict.fromkeys(["exact", *searches]):
-        found = in_own_process("measure", search, folder)
+        found = in_own_process("measure", folder, search, "quick")
         exact = exact or found
         pairs = list(zip(found["neighbors"], exact["neighbors"], strict=True))
         recall = sum(len({*a} & {*b}) for a, b in pairs) / sum(len(b) for _, b in pairs)
         row(
-            (size if name.isdigit() else name) if found is exact else "",
+            label if found is exact else "",
             search,
-            *map(duration, (found["read"], found["fit"])),
-            f"{found['peak'] / 1e9:.2f} GB",
-            *map(duration, found["latency"]),
-            f"{exact['latency'][0] / found['latency'][0]:.1f}×",
+            *costs(found),
             f"{found['ndcg']:.4f} ({found['ndcg'] / exact['ndcg']:.0%})",
             f"{recall:.0%}",
-            duration(first_answer(folder)) if found is exact else "",
+            *(f"{exact['times'][at] / found['times'][at]:.1f}×" for at in (2, 4)),
         )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="*", default=["1000", "10000", "150000", "1000000"])
-    parser.add_argument("--searches", nargs="+", choices=SEARCHES, default=["exact"])
+    parser.add_argument("--searches", nargs="+", choices=SEARCHES)
+    parser.add_argument("--groups", type=int, help="Taste groups of the synthetic users.")
     parser.add_argument("--step", nargs=3, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.step:
-        step, what, folder = arguments.step
-        print(json.dumps({"lay_out": lay_out, "measure": measure}[step](what, Path(folder))))
+    given = parser.parse_args()
+    if given.step:
+        step, folder, arguments = given.step
+        step = {"lay_out": lay_out, "measure": measure}[step]
+        print(json.dumps(step(*json.loads(arguments), Path(folder))))
         return
-    header(
-        *("Users × items, pairs", "Search", "Read", "Fit", "Peak memory", "Top 10, median", "p99"),
-        *("Speed", "nDCG@10", "Neighbor recall", "Saved model, first answer"),
-    )
-    for name in arguments.data:
-        with tempfile.TemporaryDirectory() as folder:
-            report(name, arguments.searches, Path(folder))
+    common = "Read", "Fit", "Top 10, median", "p99", "In a batch", "Peak memory", "nDCG@10"
+    if given.searches:
+        header("Data", "Search", *common, "Neighbor recall", "Speed", "Speed in a batch")
+    else:
+        header("Users × items, pairs", *common, "Saved model, first answer")
+    for name in given.data:
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(temporary)
+            size = in_own_process("lay_out", folder, name, given.groups)
+            label = size if name.isdigit() else name
+            if given.searches:
+                report_searches(label, given.searches, folder)
+            else:
+                report_default(label, folder)
 
 
 if __name__ == "__main__":
