@@ -54,8 +54,7 @@ class Evaluation:
         self, experiment: Experiment, models_for: Callable[[Fold], dict[str, Any]]
     ) -> None:
         self.experiment, self.pooled = experiment, PooledRuns(experiment)
-        self._pairs = Counter[str]()
-        self._untested, self._sampled = Counter[str](), False
+        self._pairs, self._untested, self._sampled = Counter[str](), Counter[str](), False
         with progress.task("Evaluating", experiment.n_folds) as advance:
             for fold in experiment.folds():
                 judged = recommenders.with_exact_twins(models_for(fold))

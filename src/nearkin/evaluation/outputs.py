@@ -85,8 +85,7 @@ def _ask(
         except Exception as error:
             flaw = f"users with no history got no list, as it raised {type(error).__name__}"
             flaws[flaw] += len(strangers)
-    frames = [_list_frame(model, output) for output in outputs or [[]]]
-    return pl.concat(frames, how="vertical_relaxed")
+    return pl.concat([_list_frame(model, each) for each in outputs or [[]]], how="vertical_relaxed")
 
 
 def _list_frame(model: Any, output: Any) -> pl.DataFrame:

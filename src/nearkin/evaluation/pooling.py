@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Callable
 from functools import cached_property
+from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -53,16 +54,12 @@ class PooledRuns:
         self.metrics = experiment.metrics
         self.folds: list[str] = []
         self.runs: dict[str, list[Run]] = {}
-        tasks = dict.fromkeys(each.task for each in self.metrics.values() if each.task)
-        self.cases = {task: Cases(experiment.options.seed) for task in tasks}
-        self._tasks: list[Task] = list(experiment.tasks)
-        if "lists" in self._tasks:
-            self._tasks.append("new_items")
+        self.cases: dict[Task, Cases] = {t: Cases(experiment.options.seed) for t in get_args(Task)}
 
     def add(self, fold: Fold, runs: dict[str, Run]) -> None:
         self.folds.append(fold.name)
-        for task in self._tasks:
-            self.cases[task].add(fold, task)
+        for task, cases in self.cases.items():
+            cases.add(fold, task)
         for name, run in runs.items():
             self.runs.setdefault(name, []).append(run)
 
@@ -100,8 +97,8 @@ class PooledRuns:
 
     def _accuracies(self) -> list[str]:
         """The columns of accuracy that were measured, those of lists first."""
-        columns = [column for column, each in self.metrics.items() if each.cutoff]
-        return [c for c in (*columns, *RATING_ERRORS) if len(self.cases_of(c).fold)]
+        columns = [*(c for c, each in self.metrics.items() if each.cutoff), *RATING_ERRORS]
+        return [c for c in columns if self.models(c) and len(self.cases_of(c).fold)]
 
     def intervals(self) -> pl.DataFrame:
         rows = []

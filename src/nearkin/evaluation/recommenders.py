@@ -55,7 +55,7 @@ def _with_names(models: list[Any]) -> dict[str, Any]:
         apart = [
             f"{key}={value}"
             for key, value in spec_of(model).items()
-            if not isinstance(value, dict | list)
+            if isinstance(value, str | int | float)
             and (key == "search" or any(each.get(key) != value for each in siblings))
         ]
         names.append(type(model).__name__ + (f"({', '.join(apart)})" if apart else ""))
@@ -112,6 +112,8 @@ def with_exact_twins(models: dict[str, Any]) -> dict[str, Any]:
     """The models, and for any that searches approximately, the same with exact search."""
     everyone = dict(models)
     for name, model in models.items():
+        if not approximate_parts(spec_of(model)):
+            continue
         exact = [spec for spec in map(spec_of, everyone.values()) if not approximate_parts(spec)]
         if _without_search(spec_of(model)) not in map(_without_search, exact):
             twin = f"{name.partition('(')[0]}(search=exact)"

@@ -1,7 +1,6 @@
 """An evaluation as one HTML page, which needs no script and no network."""
 
 import inspect
-import json
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -71,7 +70,7 @@ def render(result: "Evaluation", sweep: pl.DataFrame | None) -> str:
         **({} if sweep is None else _sweep(result, sweep)),
         **_lists(result),
         glossary={each.label.partition("@")[0]: each.meaning for each in measured},
-        specs={name: json.dumps(spec) for name, m in result.given.items() if (spec := spec_of(m))},
+        specs={name: repr(model) for name, model in result.given.items() if spec_of(model)},
         version=version("nearkin"),
     )
 

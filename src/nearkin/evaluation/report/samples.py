@@ -7,24 +7,16 @@ import numpy as np
 from nearkin.evaluation.fold import Fold
 from nearkin.evaluation.outputs import top_lists
 from nearkin.models import Model
-from nearkin.text import counted
 
 _QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _MOST_SHOWN = 12
 
 
-class Pick(NamedTuple):
-    title: str
-    reason: str
-    hit: bool
-
-
 class Sample(NamedTuple):
     id: str
-    summary: str
-    history: list[str]
-    more: int
-    picks: list[Pick]
+    history: list[str]  # The latest first.
+    picks: list[tuple[str, str, bool]]  # Title, reason, and whether it is a hit.
+    n_relevant: int
 
 
 def samples(model: Any, fold: Fold, n: int) -> list[Sample]:
@@ -49,7 +41,7 @@ def _sample(model: Any, fold: Fold, code: int, n: int) -> Sample:
     if isinstance(model, Model):
         reasons = model.reasons(user, items, min_people=1, voice="they")
     picks = [
-        Pick(title(item), why, fold.test.items.code(item) in relevant)
+        (title(item), why, fold.test.items.code(item) in relevant)
         for item, why in zip(items, reasons, strict=True)
     ]
 
@@ -60,7 +52,4 @@ def _sample(model: Any, fold: Fold, code: int, n: int) -> Sample:
     for row in rows.reverse().unique("item", keep="first", maintain_order=True).rows(named=True):
         detail = f"rated {row['value']:g}" if train.kind == "ratings" else row.get("event")
         history.append(title(row["item"]) + (f" · {detail}" if detail else ""))
-    found = f"{sum(pick.hit for pick in picks)} of {counted(len(relevant), 'relevant test item')}"
-    summary = f"{counted(len(history), 'item')} in their history · {found} listed"
-    shown = history[:_MOST_SHOWN]
-    return Sample(str(user), summary, shown, len(history) - len(shown), picks)
+    return Sample(str(user), history, picks, len(relevant))
