@@ -1,132 +1,146 @@
-"""How fast synthetic data are read, and in how much memory: `python -m benchmarks.reading`.
-
-Each figure is the best of several runs in a fresh process, after a run on a small file that loads
-the kernels. `--peers PYTHON` names an interpreter with pandas and implicit, and adds the peak
-memory of the whole job from a CSV file to every user's list.
-"""
+"""How fast synthetic data are read: `python -m benchmarks.reading [JOB...]`."""
 
 import argparse
-import json
-import subprocess
 import sys
 import tempfile
+import time
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from statistics import median
+from unittest import mock
 
 import numpy as np
 import polars as pl
+import scipy.sparse
 
 import nearkin as nk
+from benchmarks.harness import duration, header, row, timed, whole_process
+from nearkin.io import checks, headers, reading
 
-MEASURE = """
-import json, pathlib, re, sys, time
-{setup}
-def job(path):
-    {job}
-job(sys.argv[1])
-seconds = []
-for _ in range({runs}):
-    start = time.perf_counter()
-    job(sys.argv[2])
-    seconds.append(time.perf_counter() - start)
-peak = int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
-print(json.dumps([min(seconds), peak / 1024]))
-"""
-IDS = "pl.col('user', 'item')"
-POLARS = {
-    "as text": f"pl.read_csv(path, infer_schema=False).with_columns({IDS}.cast(pl.Categorical))",
-    "typed": f"pl.read_csv(path).with_columns({IDS}.cast(pl.String).cast(pl.Categorical))",
-}
-OWN_JOB = "for _ in nk.fit(nk.read(path)).recommend_batches(n=10): pass"
-PEER_SETUP = """import warnings, implicit, numpy as np, pandas as pd, scipy.sparse as sp
-warnings.simplefilter("ignore")"""
-PEER_JOB = """frame = pd.read_csv(path)
-    users, items = pd.factorize(frame["user"])[0], pd.factorize(frame["item"])[0]
-    matrix = sp.csr_matrix((frame["rating"].to_numpy(), (users, items)))
-    model = implicit.nearest_neighbours.CosineRecommender(K=50)
-    model.fit(matrix, show_progress=False)
-    model.recommend(np.arange(matrix.shape[0]), matrix, N=10)"""
+IDS = pl.col("user", "item")
 
 
-def measured(setup, job, path, runs=3, python=sys.executable):
-    """Seconds, and the process's peak in MB."""
-    script = MEASURE.format(setup=setup, job=job, runs=runs)
-    command = [python, "-c", script, f"{path}.small", str(path)]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+def polars_read(path):
+    """The file parsed, and its two columns of ids encoded."""
+    return pl.read_csv(path).with_columns(IDS.cast(pl.String).cast(pl.Categorical))
 
 
 def ratings(rows):
-    """Synthetic ratings in order of time, so that neither users nor items are in runs."""
-    data = nk.synthetic(rows // 70, max(rows // 300, 1000), rows, kind="ratings", seed=0)
-    frame = data.to_frame().sample(fraction=1.0, shuffle=True, seed=0).rename({"value": "rating"})
-    return frame.with_columns(time=1_500_000_000 + 10 * pl.int_range(pl.len()))
+    """Ratings from 1 to 10 in order of time, so that neither users nor items are in runs."""
+    random = np.random.default_rng(0)
+    items = max(rows // 300, 1000)
+    return pl.DataFrame(
+        {
+            "user": random.integers(0, rows // 70, rows, np.int32),
+            "item": (items * random.random(rows) ** 3).astype(np.int32),
+            "rating": random.integers(1, 11, rows, np.int8),
+            "time": 1_500_000_000 + 10 * np.arange(rows),
+        }
+    )
 
 
-def written(frame, path):
-    frame.write_csv(path)
-    frame.head(1000).write_csv(f"{path}.small")
-    return path
+def worded(frame):
+    return frame.with_columns(user=pl.format("u{}", "user"), item=pl.format("sku-{}", "item"))
 
 
-def files(frame, folder):
-    worded = frame.with_columns(user=pl.format("u{}", "user"), item=pl.format("sku-{}", "item"))
-    dated = worded.with_columns(pl.from_epoch("time").dt.to_string("%F %T"))
-    for name, table in {
-        "Numbers for ids": frame,
+def dated(frame, format):
+    return frame.with_columns(pl.from_epoch("time").dt.to_string(format))
+
+
+def seconds(job, *arguments):
+    return timed(lambda: len(job(*arguments)))[0]
+
+
+def against_polars(frame, path):
+    header(f"CSV of {len(frame):,} rows", "nk.read", "Polars", "Ratio", "Peak", "Polars' peak")
+    scripts = (
+        "import nearkin as nk, sys; nk.read(sys.argv[1])",
+        "import polars as pl, sys; "
+        "pl.read_csv(sys.argv[1]).cast({'user': str, 'item': str})"
+        ".cast({'user': pl.Categorical, 'item': pl.Categorical})",
+    )
+    for name, change in {
+        "Numbers for ids": lambda rows: rows,
         "Text ids": worded,
-        "Text ids, ISO times": dated,
+        "Text ids, ISO times": lambda rows: dated(worded(rows), "%F %T"),
     }.items():
-        yield name, written(table, folder / "ratings.csv")
+        change(frame).write_csv(path)
+        own, theirs = seconds(nk.read, path), seconds(polars_read, path)
+        peaks = (whole_process([sys.executable, "-c", script, path])[1] for script in scripts)
+        sizes = (f"{peak / 1e6:,.0f} MB" for peak in peaks)
+        row(name, duration(own), duration(theirs), f"{own / theirs:.2f}", *sizes)
 
 
-def race(frame, folder):
-    print(f"| CSV of {len(frame):,} rows | nk.read | Polars | Ratio | Peak | Polars' peak |")
-    print("|---|---|---|---|---|---|")
-    for name, path in files(frame, folder):
-        own, own_peak = measured("import nearkin as nk", "nk.read(path)", path)
-        best, peak = min(measured("import polars as pl", job, path) for job in POLARS.values())
-        figures = f"{own:.2f} s | {best:.2f} s | {own / best:.2f} | {own_peak:.0f} MB"
-        print(f"| {name} | {figures} | {peak:.0f} MB |", flush=True)
+def formats(frame, path):
+    frame = frame.head(len(frame) // 5)
+    header(f"{len(frame):,} rows", "nk.read", "Against", "Ratio")
+
+    def measured(write):
+        write(path)
+        return seconds(nk.read, path)
+
+    plain = {"CSV": measured(frame.write_csv), "ISO": measured(dated(frame, "%F %T").write_csv)}
+    for name, against, write in (
+        ("A JSON list", "CSV", frame.write_json),
+        ("JSON Lines", "CSV", frame.write_ndjson),
+        ("Parquet", "CSV", frame.write_parquet),
+        ("Dates like 31/01/2024 15:30:10", "ISO", dated(frame, "%d/%m/%Y %T").write_csv),
+        ("Dates like 1/31/24 3:30 PM", "ISO", dated(frame, "%-m/%-d/%y %-I:%M %p").write_csv),
+    ):
+        own, other = measured(write), plain[against]
+        row(name, duration(own), f"{against}, {duration(other)}", f"{own / other:.1f}×")
 
 
-def in_memory(rows):
-    import timeit
+def cost_of_checks(frame, path):
+    """Each check is timed where it runs, as the cost is less than the noise between two reads."""
+    header(f"CSV of {len(frame):,} rows", "nk.read", "Of which checks", "They add")
+    places = [(checks, name) for name in ("check_scale", "check_counts", "guest_markers")]
+    places += [(reading, "long_form"), (headers, "check_shape")]
+    spent = []
 
-    import scipy.sparse
+    def clocked(check, *arguments):
+        start = time.perf_counter()
+        found = check(*arguments)
+        spent[-1] += time.perf_counter() - start
+        return found
 
+    def read():
+        spent.append(0.0)
+        return nk.read(path)
+
+    with ExitStack() as stack:
+        for module, name in places:
+            stack.enter_context(
+                mock.patch.object(module, name, partial(clocked, getattr(module, name)))
+            )
+        for name, rows in ("Numbers for ids", frame), ("Text ids", worded(frame)):
+            rows.write_csv(path)
+            spent.clear()
+            whole, part = seconds(read), median(spent)
+            row(name, duration(whole), duration(part), f"{part / (whole - part):.1%}")
+
+
+def in_memory(frame, path):
     random = np.random.default_rng(0)
     matrix = scipy.sparse.random_array((6000, 4000), density=1 / 24, format="csr", rng=random)
-    ids = {"user": rows // 100, "item": max(rows // 400, 1000)}
-    frame = pl.DataFrame({n: random.integers(0, top, rows, np.int32) for n, top in ids.items()})
-    print("\n| Source | nk.read |\n|---|---|")
-    seconds = min(timeit.repeat(lambda: nk.read(matrix), number=1, repeat=9))
-    print(f"| SciPy CSR matrix of {matrix.nnz:,} entries | {seconds * 1000:.1f} ms |")
-    nk.read(frame.head(1000))
-    seconds = timeit.timeit(lambda: nk.read(frame), number=1)
-    print(f"| Polars frame of {rows:,} events in random order | {seconds:.1f} s |", flush=True)
+    header("Source", "nk.read")
+    row(f"SciPy CSR matrix of {matrix.nnz:,} entries", duration(seconds(nk.read, matrix)))
+    row(f"Polars frame of {len(frame):,} events", duration(seconds(nk.read, frame.select(IDS))))
 
 
-def whole_job(path, peers):
-    print("\n| From CSV to every user's top 10 | Time | Peak |\n|---|---|---|")
-    for name, setup, job, python in (
-        ("Nearkin", "import nearkin as nk", OWN_JOB, sys.executable),
-        ("pandas + implicit", PEER_SETUP, PEER_JOB, peers),
-    ):
-        seconds, peak = measured(setup, job, path, 1, python)
-        print(f"| {name} | {seconds:.1f} s | {peak:.0f} MB |", flush=True)
+JOBS = {"polars": against_polars, "formats": formats, "checks": cost_of_checks, "memory": in_memory}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", default=list(JOBS))
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--frame-rows", type=int, default=20_000_000)
-    parser.add_argument("--peers", metavar="PYTHON")
     given = parser.parse_args()
     frame = ratings(given.rows)
     with tempfile.TemporaryDirectory() as folder:
-        race(frame, Path(folder))
-        if given.peers:
-            whole_job(written(frame, Path(folder) / "ratings.csv"), given.peers)
-    in_memory(given.frame_rows)
+        for job in given.jobs:
+            JOBS[job](frame, Path(folder) / "ratings")
 
 
 if __name__ == "__main__":

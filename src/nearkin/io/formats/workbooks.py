@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from functools import cache, partial, reduce
+from string import ascii_letters, digits
 from typing import IO
 
 import polars as pl
@@ -26,7 +27,8 @@ from nearkin.io.tables import (
     quoted,
 )
 
-_CELL = r"""\sr\s*=\s*["'][A-Za-z]*\d+"""
+# A cell that closes at once has only a style, and takes no room.
+_CELL = r'[ \t\r\n]r[ \t\r\n]*=[ \t\r\n]*"[A-Za-z]*[0-9]+(?:[^>]*[^/])?>'
 _SPARSE_CELLS = 5_000_000  # A larger sheet must have one cell in a hundred in use.
 
 
@@ -102,14 +104,13 @@ def _extent(sheet: IO[bytes]) -> tuple[str, int, int]:
     """The furthest column and row that a sheet's XML names, and the number of its cells."""
     column, row, used, overlap = "A", 0, 0, b""
     for chunk in iter(partial(sheet.read, CHUNK_BYTES), b""):
-        text, overlap = (overlap + chunk).decode("latin-1"), chunk[-64:]
-        # A cell with no content, which only has a style, takes no room.
-        found = pl.Series([text]).str.extract_all(_CELL + "(?:[^>]*[^/])?>").explode().drop_nulls()
-        names = found.str.extract_groups(r"""["']([A-Za-z]*)(\d{1,18})""").struct.unnest()
-        letters = names.to_series(0).unique().str.to_uppercase()
+        text, overlap = (overlap + chunk).replace(b"'", b'"').decode("latin-1"), chunk[-256:]
+        tags = pl.Series([text]).str.extract_all(_CELL).explode().drop_nulls()
+        names = tags.str.split_exact('"', 1).struct[1]
+        letters = names.str.strip_chars_end(digits).unique().str.to_uppercase()
         column = max([column, *letters], key=lambda name: (len(name), name))
-        row = int(names.to_series(1).cast(pl.Int64).to_numpy().max(initial=row))
-        used += len(found)
+        rows = names.str.strip_chars_start(ascii_letters).cast(pl.Int64, strict=False)
+        row, used = int(rows.fill_null(0).to_numpy().max(initial=row)), used + len(names)
     return column, row, used
 
 
