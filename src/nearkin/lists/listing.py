@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.data import Id
 from nearkin.errors import SettingError, in_field
-from nearkin.kernels.sparse import Sparse
+from nearkin.kernels.sparse import Codes, Sparse
 from nearkin.lists.per_user import NOBODY_APART, PerUser
 from nearkin.lists.results import SOURCE_NAMES, Recommendations, Sources
 from nearkin.lists.rules import Rules, is_per_user
@@ -71,6 +71,10 @@ class Listing:
             found.unknown_users = tuple(unknown_users)
         return found
 
+    def codes(self, ids: Sequence[Any]) -> tuple[Codes, list[Any]]:
+        """The items' codes, and the ids of those that are unknown, or too rare to be named."""
+        codes = self.selector.discreetly(self.items.codes(ids), self.rules.min_people)
+        return codes, list(dict.fromkeys(ids[at] for at in np.flatnonzero(codes < 0)))
+
     def unknown_pins(self) -> list[Any]:
-        pins = [] if self.rules.pin is None else list(self.rules.pin)
-        return [pins[at] for at in np.flatnonzero(self.items.codes(pins) < 0)]
+        return [] if self.rules.pin is None else self.codes(self.rules.pin)[1]

@@ -103,10 +103,8 @@ class BoughtTogether(Listing):
         return self.rank(Candidates(named, partners, len(self.items), BASKETS), carts)
 
     def of_cart(self, items: Any) -> Recommendations:
-        ids = as_list(items)
-        codes = self.items.codes(ids)
-        unknown = dict.fromkeys(ids[at] for at in np.flatnonzero(codes < 0))
-        return self.results(self.of(Sparse.one_row(np.unique(codes[codes >= 0]))), list(unknown))
+        codes, unknown = self.codes(as_list(items))
+        return self.results(self.of(Sparse.one_row(np.unique(codes[codes >= 0]))), unknown)
 
 
 def _baskets(corpus: Corpus) -> Cooccurrence:

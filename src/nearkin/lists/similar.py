@@ -89,14 +89,14 @@ class SimilarItems(Listing):
         return common
 
     def neighbors(self, item: Id) -> Neighbors:
-        code = self.items.code(item)
-        ((_, items, scores), sources), common = self.of(np.array([code], np.int32))
+        own, unknown = self.codes([item])
+        ((_, items, scores), sources), common = self.of(own)
         codes = items.tolist()
         ids, titles = self.items.list(codes), self.items.titles_of(codes)
         found = Neighbors.of(ids, scores.tolist(), common.tolist(), titles)
         for at in np.flatnonzero(sources != NEIGHBORS):
             found[at].source = SOURCE_NAMES[sources[at]]
-        found.unknown_items = (*[item][: code < 0], *self.unknown_pins())
+        found.unknown_items = (*unknown, *self.unknown_pins())
         return found
 
 

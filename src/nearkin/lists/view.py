@@ -191,25 +191,24 @@ class View:
         """A known user's history, or the given one in its place, with a session on top."""
         if user is None and history is None and session is None:
             raise SettingError("Give a user or a history.")
-        own = self.own(user)
-        if history is None:
-            unknown = (user,) if own[0] < 0 and user is not None else ()
-            asked = Asked(self.histories(own), (), unknown)
-        else:
-            lines = self.lines("history", history)
-            asked = Asked(Histories(self.corpus, own, self.erased, *_by_type(lines)), lines.unknown)
-        if session is not None:
-            lines = self.lines("session", session, "view" if self.data.weaker else None)
-            both = asked.history.with_session(_by_type(lines)[0])
-            asked = Asked(both, asked.unknown_items + lines.unknown, asked.unknown_users)
-        if min_people > 1 and asked.history.given is not None:
-            return asked._replace(history=self._without_rare(asked.history, min_people))
-        return asked
-
-    def own(self, user: Any) -> Codes:
-        """The one code of a user, or -1."""
         code = -1 if user is None else self.data.users.code(user)
-        return np.array([-1 if len(self.erased) and code in self.erased else code], np.int32)
+        code = -1 if len(self.erased) and code in self.erased else code
+        own = np.array([code], np.int32)
+        if history is None:
+            asked = Asked(self.histories(own), (), (user,) if code < 0 and user is not None else ())
+        else:
+            lines, rare = self._discreet(self.lines("history", history), own, min_people)
+            given = Histories(self.corpus, own, self.erased, *_by_type(lines), withheld=rare)
+            asked = Asked(given, lines.unknown)
+        if session is None:
+            return asked
+        lines = self.lines("session", session, "view" if self.data.weaker else None)
+        lines, rare = self._discreet(lines, own, min_people)
+        both = asked.history.with_session(_by_type(lines)[0])
+        if rare is not None:
+            earlier = NO_CODES if both.withheld is None else both.withheld
+            both = replace(both, withheld=np.append(earlier, rare))
+        return Asked(both, asked.unknown_items + lines.unknown, asked.unknown_users)
 
     def lines(self, name: str, history: History, event: str | None = None) -> Lines:
         try:
@@ -218,15 +217,25 @@ class View:
             error.field = name + error.field
             raise
 
-    def _without_rare(self, history: Histories, min_people: int) -> Histories:
-        """Adding a rare item to a history must not show what its one or two people chose."""
-        evidence, items = self.corpus.evidence, history.every_item.indices
-        items = items[items < self.data.n_items]
+    def _discreet(self, lines: Lines, own: Codes, min_people: int) -> tuple[Lines, Codes | None]:
+        """Adding a rare item to a history must not show what its one or two people chose.
+
+        One that the catalog lacks becomes unknown. The others are returned, to be withheld from
+        the signals that hear other people. What the fitted user has already is left alone.
+        """
+        if min_people == 1:
+            return lines, None
+        evidence, items = self.corpus.evidence, lines.items[lines.items < self.data.n_items]
         ends = evidence.items.rows.indptr
         rare = items[ends[items + 1] - ends[items] < min_people]
-        if len(rare):
-            rare = np.setdiff1d(rare, evidence.users.rows.take(history.own).indices)
-        return replace(history, withheld=rare) if len(rare) else history
+        if not len(rare) or not len(
+            rare := np.setdiff1d(rare, evidence.users.rows.take(own).indices)
+        ):
+            return lines, None
+        hidden = rare[self.items.rows[rare] < 0]
+        unknown = (*lines.unknown, *self.items.list(hidden.tolist()))
+        log = lines.log.select(~np.isin(lines.items, hidden))
+        return replace(lines, log=log, unknown=unknown), rare
 
     def predict(
         self, queries: Queries, targets: Sparse, min_people: int = 1
