@@ -5,7 +5,7 @@ import secrets
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -36,7 +36,7 @@ def check_replaceable(path: PathLike) -> None:
     if target.exists() and not target.is_file():
         raise FileError(f"Cannot write {path}: it is not a regular file.")
     owners = [str(target).removesuffix(end) for end in SIDE_FILES if target.name.endswith(end)]
-    if any(map(is_sqlite, [target, *owners])) or Path(f"{target}-wal").exists():
+    if any(map(is_sqlite, [str(target), *owners])) or Path(f"{target}-wal").exists():
         raise FileError(
             f"Cannot write {path}: it is a store or another database, or a part of one. "
             "Choose another name."
@@ -65,6 +65,12 @@ def drafting(path: PathLike, mode: int = 0o666) -> Iterator[Path]:
         draft.touch(mode, exist_ok=False)
         yield draft
         draft.replace(target)
+        with suppress(OSError):  # Not every system can make the new name durable.
+            folder = os.open(target.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
     except OSError as error:
         raise FileError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:

@@ -10,10 +10,10 @@ import zlib
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from nearkin import __version__
 from nearkin.data import Data
 from nearkin.errors import NearkinError
 from nearkin.models import Model, from_learned_state, from_settings
+from nearkin.models.container import FORMAT
 from nearkin.store.contents import Contents
 from nearkin.store.errors import StoreError
 from nearkin.store.store import Store
@@ -53,16 +53,16 @@ class Fitter:
     """One thread at a time may call `refit`, and one `learn`. `settings` replace the store's."""
 
     def __init__(self, store: Store, threads: int | None, settings: dict[str, Any] | None) -> None:
-        self._store, self._threads, self._settings = store, threads, settings
+        self._store, self._threads, self.settings = store, threads, settings
         self.last: Fit | None = None  # What `refit` gave.
         self._offers: list[Fit] = []  # What has been learned here since.
         self._unusable: Learned | None = None
 
     def _basis(self, contents: Contents, settings: dict[str, Any] | None = None) -> str:
         profile = contents.profile
-        settings = settings or self._settings or profile.settings
+        settings = settings or self.settings or profile.settings
         shape = profile.kind, profile.scale, profile.timed, profile.typed
-        return json.dumps([__version__, settings, shape], sort_keys=True)
+        return json.dumps([FORMAT, settings, shape], sort_keys=True)
 
     def forget(self) -> None:
         """Carry nothing over, since the store is no longer the one that it was learned from."""
@@ -101,11 +101,14 @@ class Fitter:
         return fit
 
     def _adopted(self, learned: Learned, data: Data) -> Model | None:
-        with suppress(NearkinError):
+        try:
             state = self._store.learned_state()
-            if zlib.crc32(state) == learned.checksum:
+        except StoreError:
+            return None
+        if zlib.crc32(state) == learned.checksum:
+            with suppress(NearkinError):
                 return from_learned_state(state, data, self._threads)
-            self._unusable = learned  # It is damaged, or was replaced just now.
+        self._unusable = learned  # It is damaged, of another release, or was replaced just now.
         return None
 
     def fit(
@@ -121,7 +124,7 @@ class Fitter:
         if calibrated:
             model, pairs = calibrated.model.pinned().fit(data), calibrated.learned.pairs
         else:
-            settings = settings or self._settings or contents.profile.settings
+            settings = settings or self.settings or contents.profile.settings
             model, pairs = from_settings(settings, self._threads).fit(data), _pairs(data)
         model = model.warm() if warm else model
         rank, seconds = [contents.version, int(not calibrated)], time.monotonic() - started

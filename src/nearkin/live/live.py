@@ -100,6 +100,10 @@ class Live(Recommender):
             store.contents.build_indexes()
         store.listen(self._changed)
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self._fitter.settings or self.profile.settings
+
     def __repr__(self) -> str:
         return f"<Live {self.name}, version {self.version}: {self.data!r}>"
 

@@ -137,6 +137,11 @@ class Recommender:
         return contents.profile if contents else Profile(self.data.kind, self.data.scale)
 
     @property
+    def settings(self) -> dict[str, Any]:
+        """The model's settings as they were chosen, without what it has calibrated."""
+        return self.profile.settings if self._snapshot.contents else self.model.spec()
+
+    @property
     def kind(self) -> Kind:
         return self.profile.kind
 

@@ -81,7 +81,7 @@ def _from_table(table: Any, profile: Profile) -> Add:
     if hasattr(table, "column_names"):  # It is Arrow's.
         table = pl.DataFrame(table)
     has_ids = "id" in table.columns
-    data = read_for(table, profile, **({"skip": "id"} if has_ids else {}))
+    data = read_for(table, profile, guest="", skip="id" if has_ids else None)
     if len(data.log) < len(table):
         raise _skipped(table, data)
     return Add(rows_of(data), id_texts(list(table["id"])).to_list() if has_ids else [])

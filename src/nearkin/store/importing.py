@@ -28,20 +28,18 @@ def import_rows(draft: Contents, write: Import) -> Outcome:
     if not len(records):
         return Outcome()
     profile = _profile_for(draft, write)
-    hashes = _running_hashes(draft, rows)
+    hashes = _hashes_up_to(draft, rows, {len(records), *(each[0] for each in profile.imports)})
     name = int.from_bytes(draft.hash("file", write.name.encode(errors="replace"), 4))
     # A file that is an earlier one with more rows at its end needs only those to be looked at.
     known = max(
         (
             length
             for length, hashed, named in profile.imports
-            if length <= len(hashes) and hashes[length - 1] == hashed
-            if named == name or length >= _NO_ACCIDENT
+            if hashes.get(length) == hashed and (named == name or length >= _NO_ACCIDENT)
         ),
         default=0,
     )
-    entry = [len(records), int(hashes[-1]), name]
-    del hashes
+    entry = [len(records), hashes[len(records)], name]
 
     dropped = erased_rows(draft, rows)
     new, removed = ~dropped, 0
@@ -64,24 +62,24 @@ def _profile_for(draft: Contents, write: Import) -> Profile:
     return profile
 
 
-def _running_hashes(contents: Contents, rows: Rows) -> Array:
-    """For each row, a hash of the file up to there. It is the same in every release."""
-    seed = int.from_bytes(contents.hash("rows", b"", 4))
+def _hashes_up_to(contents: Contents, rows: Rows, lengths: set[int]) -> dict[int, int]:
+    """A hash of the file's first rows for each of these lengths, the same in every release."""
+    seed, hashes, total = int.from_bytes(contents.hash("rows", b"", 4)), {}, np.uint64(0)
     ids = {
         role: np.array([*(zlib.crc32(name.encode(), seed) for name in names), 0], np.uint64)
         for role, names in (("user", rows.users), ("item", rows.items), ("basket", rows.baskets))
     }
-    hashes = np.arange(len(rows.records), dtype=np.uint64)
-    for start in range(0, len(hashes), _BLOCK_ROWS):
-        block, mixed = rows.records[start:][:_BLOCK_ROWS], hashes[start:][:_BLOCK_ROWS]
+    for start in range(0, len(rows.records), _BLOCK_ROWS):
+        block = rows.records[start : start + _BLOCK_ROWS]
+        mixed = np.arange(start, start + len(block), dtype=np.uint64) * _ODD
         numbers = [block["value"].view(np.uint64), block["time"].view(np.uint64), block["event"]]
         for field in *(ids[role][block[role]] for role in ids), *numbers:
-            mixed *= _ODD
+            mixed = (mixed + field) * _ODD
             mixed ^= mixed >> np.uint64(32)
-            mixed += field
-        mixed *= _ODD
-        mixed ^= mixed >> np.uint64(32)
-    return hashes.cumsum(out=hashes)
+        sums = mixed.cumsum() + total
+        hashes |= {n: int(sums[n - start - 1]) for n in lengths if 0 < n - start <= len(block)}
+        total = sums[-1]
+    return hashes
 
 
 def _leave_out_known(draft: Contents, write: Import, new: Mask, known: int) -> int:
@@ -91,9 +89,13 @@ def _leave_out_known(draft: Contents, write: Import, new: Mask, known: int) -> i
     vague = ~np.isfinite(records["time"]) & (records["basket"] < 0)
     if write.mode == "replace":
         known = 0
-    asked = np.arange(len(new)) >= known
+    asked = np.ones(len(new), np.bool_)
+    asked[:known] = False
     if rated or write.mode == "add":
         asked |= vague
+    if not asked.any():
+        new[:] = False
+        return 0
     # Rows are matched in their order, so with all others of their user.
     concerned = np.zeros(len(rows.users) + 1, np.bool_)
     concerned[records["user"][asked & new]] = True

@@ -35,7 +35,11 @@ def erasures_of(contents: Contents, names: Sequence[str]) -> list[tuple[int, flo
         return []
     places = {hashed: at for at, hashed in enumerate(_hashes(contents, names))}
     found = contents.erasures.find([key for key, _ in places])[1].tolist()
-    return [(places[each[:2]], *each[2:]) for each in found if each[:2] in places]
+    return [
+        (places[key, check], when, exact)
+        for key, check, when, exact in found
+        if (key, check) in places
+    ]
 
 
 def erased_rows(

@@ -13,7 +13,7 @@ from nearkin.io.options import as_scale
 
 KINDS = ("ratings", "events")
 HOW_TO_CHANGE_KIND = "For the other kind, make a new store: nearkin import DATA --store new.db"
-_HOW_TO_CHANGE_SCALE = (
+HOW_TO_CHANGE_SCALE = (
     "To change the scale: live.configure(scale=(LOW, HIGH)), "
     "or nearkin configure --store FILE --scale LOW HIGH"
 )
@@ -63,7 +63,7 @@ class Profile:
             raise SettingError(f"This store holds {self.kind}. {HOW_TO_CHANGE_KIND}")
         if scale is not None and self.scale and checked_scale(scale) != self.scale:
             low, high = self.scale
-            raise SettingError(f"This store's scale is {low:g} to {high:g}. {_HOW_TO_CHANGE_SCALE}")
+            raise SettingError(f"This store's scale is {low:g} to {high:g}. {HOW_TO_CHANGE_SCALE}")
 
     def check_holds(self, kind: Kind) -> None:
         if kind != self.kind:
@@ -85,7 +85,7 @@ class Profile:
         low, high = self.scale
         return (
             f"{lowest if lowest < low else highest:g} is outside this store's scale, {low:g} to "
-            f"{high:g}. {_HOW_TO_CHANGE_SCALE}"
+            f"{high:g}. {HOW_TO_CHANGE_SCALE}"
         )
 
 

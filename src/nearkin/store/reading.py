@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from nearkin.data import Data, Ids, events
-from nearkin.errors import unknown
+from nearkin.errors import QuestionError, unknown
 from nearkin.files import PathLike
 from nearkin.io.reading import read_rows
 from nearkin.store.contents import ROW
 from nearkin.store.location import store_exists
-from nearkin.store.profile import Profile
+from nearkin.store.profile import HOW_TO_CHANGE_SCALE, Profile
 from nearkin.store.store import Store
 from nearkin.store.writes import NOW, Import, Mode, Outcome, Rows
 
@@ -24,9 +24,14 @@ def read_for(source: Any, profile: Profile | None, **options: Any) -> Data:
     if profile is None:
         return read_rows(source, **options)
     profile.confirm(options.get("kind"), options.get("scale"))
-    if profile.kind == "ratings" and not isinstance(source, Data):
-        options["kind"] = "ratings"  # Even if every rating is 1.
-    data = read_rows(source, **options)
+    if profile.scale and not isinstance(source, Data):
+        options["scale"] = profile.scale  # Which also says that they are ratings, even if all 1.
+    try:
+        data = read_rows(source, **options)
+    except QuestionError as question:
+        if question.options.pop("scale", None) is not None:
+            question.args = (f"{question} The scale is the store's. {HOW_TO_CHANGE_SCALE}",)
+        raise
     if len(data.log):
         profile.check_holds(data.kind)
     return data

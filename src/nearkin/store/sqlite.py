@@ -92,8 +92,11 @@ class Sqlite:
 
     def _may_share(self) -> bool:
         """Whether the side files are there or can be made. If not, the file alone is the store."""
-        writable = all(os.access(path, os.W_OK) for path in (self.path, self.path.parent))
-        return writable or Path(f"{self.path}-wal").exists()
+        return self._is_writable() or Path(f"{self.path}-wal").exists()
+
+    def _is_writable(self) -> bool:
+        paths = self.path, self.path.parent
+        return all(os.access(path, os.W_OK) for path in paths if path.exists())
 
     def _schema(self, connection: sqlite3.Connection) -> int:
         """The schema's version, or 0 for an empty database."""
@@ -110,6 +113,8 @@ class Sqlite:
         return int(version)
 
     def exists(self) -> bool:
+        if not self.path.parent.is_dir():
+            raise StoreError(f"There is no folder {self.path.parent} for the store {self.name}.")
         if not self.path.exists():
             return False
         with self._snapshot() as connection:
@@ -168,6 +173,11 @@ class Sqlite:
     def _locked(self) -> Iterator[sqlite3.Connection]:
         with self._writing, self._explaining():
             if self._writer is None:
+                if not self._is_writable():
+                    raise StoreError(
+                        f"{self.name} or its folder is read-only. To only ask questions, open it "
+                        "with read_only=True."
+                    )
                 self.hold(alone=False)
                 self._writer = self._connect("mode=rwc", _FOR_WRITING)
                 self._file = self.path.stat()

@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
+from nearkin import progress
 from nearkin.errors import NearkinError
 from nearkin.files import PathLike
 from nearkin.forks import require_polars
 from nearkin.store import rules
 from nearkin.store.contents import Contents
-from nearkin.store.database import NO_CHECKSUM, Tables
+from nearkin.store.database import NO_CHECKSUM, Page, Tables
 from nearkin.store.errors import (
     DamagedError,
     DiskFullError,
@@ -29,6 +30,7 @@ from nearkin.store.writes import Outcome, ShareLearned, Write
 Listener = Callable[[Contents, Contents | None], None]
 
 _TRIAL_BYTES = 256 << 10  # More than an ordinary commit writes.
+_MANY_PAGES = 200
 _SILENCE_SECONDS = 4.0
 # These are for anyone to see, so they name no host.
 _CAUSES = {
@@ -104,7 +106,7 @@ class Store:
                 draft = self.contents.draft()
                 outcomes = [_attempt(draft, write, tables) for write in writes]
                 if pages := draft.seal(self.contents):
-                    tables.put(draft.head, pages)
+                    tables.put(draft.head, _with_progress(pages))
             if pages:
                 self.write_error = None
                 self._advance(draft, self.contents)
@@ -199,6 +201,16 @@ class Store:
             with self._changing:
                 self._closed = True
                 self._database.close()
+
+
+def _with_progress(pages: Sequence[Page]) -> Iterator[Page]:
+    if len(pages) < _MANY_PAGES:
+        yield from pages
+        return
+    with progress.task("Storing", len(pages)) as advance:
+        for start in range(0, len(pages), _MANY_PAGES):
+            yield from (part := pages[start : start + _MANY_PAGES])
+            advance(len(part))
 
 
 def _cause(error: StoreError, otherwise: str) -> str:
