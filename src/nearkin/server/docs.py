@@ -52,8 +52,8 @@ def mount(app: FastAPI, routes: Sequence[Route]) -> None:
             if route.example:
                 _show(operation, _filled(route.example, item, data.scale))
             if keyed and route.needs != "public":
-                with_token = [{"key": [], "token": []}] if route.needs == "lists" else []
-                operation["security"] = [{"key": []}, *with_token]
+                ways = [["key"], ["key", "token"]] if route.needs == "lists" else [["key"]]
+                operation["security"] = [{name: [] for name in way} for way in ways]
         return JSONResponse(document)
 
     def page(_: Request) -> Response:

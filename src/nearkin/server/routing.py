@@ -65,7 +65,7 @@ class Route(APIRoute):
         def described() -> None: ...
 
         if getattr(shape, "model_fields", True):
-            annotation = Annotated[shape, Body() if self.has_body else Query()]  # type: ignore[valid-type]
+            annotation = Annotated[shape, Body() if self.has_body else Query()]
             asked = Parameter("asked", Parameter.KEYWORD_ONLY, annotation=annotation)
             described.__signature__ = Signature([asked])  # type: ignore[attr-defined]
         super().__init__(
