@@ -24,7 +24,9 @@ def test_a_data_file_answers_as_the_library_does_and_takes_no_writes(serve, tmp_
     client, model = serve(tmp_path / "r.parquet"), nk.fit(tmp_path / "r.parquet")
 
     def rows(results):
-        return [row._asdict() | {row._fields[0]: str(row[0])} for row in results]
+        return [
+            row._asdict() | {row._fields[0]: str(row[0]), "source": row.source} for row in results
+        ]
 
     wanted = model.recommend(1, 5, exclude=[3, 4])
     assert get(client, "recommendations", user=1, n=5, exclude=[3, 4])["items"] == rows(wanted)

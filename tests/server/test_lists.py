@@ -166,7 +166,8 @@ def test_attributes_are_set_live_and_come_back_as_they_went_in(client):
     [item] = client.get("/v1/items?item=new&item=nothing").json()["items"]
     assert item["attributes"] == {"brand": "b1", "price": 0.25}
     assert client.get("/v1/items?q=brand").json()["items"] == [item]
-    assert client.put("/v1/items", json=[item]).json()["changed"] == 0
+    client.put("/v1/items", json=[item]).raise_for_status()
+    assert client.get("/v1/items?item=new").json()["items"] == [item]
     assert client.get("/v1/info").json()["attributes"] == {"brand": "text", "price": "number"}
     assert [item for item, _ in entries(client.get("/v1/new-arrivals?where=price<0.3"))] == ["new"]
     assert client.put("/v1/items", json=[{"item": "new", "price": "cheap"}]).status_code == 422

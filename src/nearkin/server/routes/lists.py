@@ -102,7 +102,7 @@ class Neighbor(BaseModel):
     similarity: float
     common: int
     title: str | None
-    source: str | None = None
+    source: str
 
 
 class NeighborsAnswer(Answer):
@@ -173,7 +173,7 @@ def similar(request: Request, asked: Similar) -> Response:
         raise at_field(min(rules), "Rules apply to items, not to similar users.")
     else:
         found = state.similar_users(asked.user, asked.n)
-    neighbors = [near._asdict() | {"id": str(near.id)} for near in found]
+    neighbors = [near._asdict() | {"id": str(near.id), "source": near.source} for near in found]
     return answer(request, state.version, neighbors=neighbors, **_unknown(found))
 
 
