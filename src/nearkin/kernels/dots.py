@@ -29,7 +29,7 @@ def work_of(queries: Sparse, index: Sparse) -> Offsets:
 def room_for_best(queries: Sparse, index: Sparse, k: int) -> Sparse:
     """Blank rows that can hold the k best of each query."""
     count = len(queries.indptr) - 1
-    if k <= 256:
+    if k <= 256 or count * k <= 1 << 16:
         return room_for(count * k, count)
     return room_for(int(np.minimum(work_of(queries, index), k).sum()), count)
 
