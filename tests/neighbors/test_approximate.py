@@ -89,3 +89,11 @@ def test_a_search_widens_until_it_finds_most_neighbors(many_tastes, search):
 def test_a_search_that_would_save_nothing_is_exact(planted, search):
     found, exact = (nk.similarities(planted, search=each).matrix for each in (search, "exact"))
     assert (found != exact).nnz == 0
+
+
+def test_ratings_rest_on_all_who_rated_the_item():
+    data = nk.synthetic(150_000, 1500, 3_000_000, kind="ratings", groups=20)
+    settings = {"similarity": "asymmetric", "beta": 0.7, "gamma": 0.7}
+    exact, found = (nk.UserKNN(search=s, **settings).fit(data) for s in ("exact", "prune"))
+    assert not found.finder("users").exact
+    assert found.predict(1, 700) == exact.predict(1, 700)

@@ -18,7 +18,7 @@ CHECKED = bool(config.BOUNDSCHECK)
 class CheckedPointer(types.CPointer):  # type: ignore[misc]
     def __init__(self, dtype: Any) -> None:
         super().__init__(dtype)
-        self.name = f"checked {self.name}"
+        self.name = f"checked {dtype}*"
 
 
 def pointer_type(dtype: Any) -> Any:

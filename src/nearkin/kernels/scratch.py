@@ -41,5 +41,5 @@ def scratch(candidates: int, sums_each: int = 1) -> Scratch:
         others = (aligned_zeros(most, kind) for kind in (np.float64, np.int32, np.int64, np.int32))
         room = _own.room = Scratch(aligned_zeros(cells, np.float64), *others)
     if CHECKED:  # Room that is left from a larger query would hide an overrun.
-        return Scratch(room.sums[: size * sums_each], *(each[:size] for each in room[1:]))
+        return Scratch._make([room.sums[: size * sums_each], *(each[:size] for each in room[1:])])
     return room

@@ -89,9 +89,8 @@ class PrunedSearch(Search):
         return index
 
     def warm(self) -> None:
-        if self.exact:
-            super().warm()
-        else:
+        super().warm()
+        if not self.exact:
             self._rescored(self.side.query(0), 1, 1)
 
     def propose(self, queries: Queries, prepared: Sparse, count: int) -> Sparse:
@@ -117,7 +116,9 @@ class PrunedSearch(Search):
         )
 
     def nearest(self, queries: Queries, k: int, ordered: bool = False) -> Sparse:
-        if self.exact:
+        # A prediction takes the k nearest of those who rated its target, however far they are.
+        past_recall = self.k < self.side.n_rows <= k and not self.settings.candidates
+        if past_recall or self.exact:
             return super().nearest(queries, k, ordered)
         return self._rescored(queries, k, self._count_for(k), ordered)
 

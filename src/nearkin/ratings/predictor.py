@@ -73,7 +73,7 @@ class ByNeighbors(Predictor):
         k = self._k if self.settings.scope == "global" else self.users.n_rows
         sums = weigh_all(self.search.nearest(user, k), offers, len(numbers), self._k)
         places = numbers[items]
-        return WeightedSums(*(each.take(places) for each in sums))
+        return WeightedSums._make(each.take(places) for each in sums)
 
     def _neighbors(self, rows: Queries, wanted: Sparse = NOTHING) -> Sparse:
         if self.settings.scope == "global":
