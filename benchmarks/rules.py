@@ -64,24 +64,28 @@ def main():
         plain, *others = np.median([np.roll(each, at) for at, each in enumerate(times)], axis=0)
         row(kind, duration(plain), *(f"{each / plain:.2f}×" for each in others))
 
-    header("Change of one item", "List", "The change", "Next list", "Over the list after it")
+    # The first list after any such work finds the processor's cache cold. So the same work is done
+    # twice, and once thrown away, and the lists that come after each are compared.
+    header("Change of one item", "Rules", "The change", "Next list", "Over that of the old model")
     for name in "stock", "price":
-        for label, rules in ("plain", {}), ("all four", single):
+        for label, rules in ("none", {}), ("all four", single):
             timings = []
             for at, (user, item) in enumerate(zip(users[:CHANGES], items, strict=False)):
-                start = time.perf_counter()
-                change = pl.DataFrame({"item": [item], name: [at if name == "price" else 0]})
-                catalog = model.catalog.updated(change)
-                model = model.masked(catalog=catalog)
-                taken = time.perf_counter() - start
-                lists = (seconds(model.recommend, who, **rules) for who in (user, users[-1 - at]))
-                timings.append((taken, *lists))
-            taken, first, second = map(median, zip(*timings, strict=True))
-            row(name, label, duration(taken), duration(first), f"{first / second:.2f}×")
+                change = pl.DataFrame({"item": [item], name: [1000 + at if name == "price" else at % 2]})
+                taken = seconds(changed, model, change)
+                unchanged = seconds(model.recommend, user, **rules)
+                model = changed(model, change)
+                timings.append((taken, seconds(model.recommend, user, **rules), unchanged))
+            taken, after, unchanged = map(median, zip(*timings, strict=True))
+            row(name, label, duration(taken), duration(after), f"{after / unchanged:.2f}×")
+
+
+def changed(model, rows):
+    return model.masked(catalog=model.catalog.updated(rows))
 
 
 def turns(subjects, cases):
-    """Each subject starts with another case, since the first one finds the processor's cache cold."""
+    """Each subject starts with another case, since the first finds the processor's cache cold."""
     everything = [{}, *cases.values()]
     for at, who in enumerate(subjects):
         start = at % len(everything)

@@ -121,7 +121,7 @@ def _work(listing: Listing, scoring: float) -> float:
 
 def recommend(view: View, users: Any, n: int, rules: Rules, titles: bool, why: bool) -> Frames:
     codes, ids = _users(view, users)
-    listing, apart = Personal(view, n, rules), PerUser.of_users(rules, view.items, ids)
+    listing, apart = Personal(view, n, rules).for_batch(), PerUser.of_users(rules, view.items, ids)
     wording = Wording(view.items, max(rules.min_people, Wording.min_people))
     listing.signal.warm()
 
@@ -139,7 +139,7 @@ def recommend(view: View, users: Any, n: int, rules: Rules, titles: bool, why: b
 
 def buy_again(view: View, users: Any, n: int, rules: Rules, titles: bool) -> Frames:
     codes, ids = _users(view, users)
-    listing, apart = BuyAgain(view, n, rules), PerUser.of_users(rules, view.items, ids)
+    listing, apart = BuyAgain(view, n, rules).for_batch(), PerUser.of_users(rules, view.items, ids)
 
     def block(start: int, stop: int) -> Block:
         lists, sources = listing.of_users(codes[start:stop], apart.span(start, stop))
@@ -150,7 +150,7 @@ def buy_again(view: View, users: Any, n: int, rules: Rules, titles: bool) -> Fra
 
 
 def bought_together(view: View, items: Any, n: int, rules: Rules, titles: bool) -> Frames:
-    listing = BoughtTogether(view, n, rules)
+    listing = BoughtTogether(view, n, rules).for_batch()
     codes, ids = _items(listing.items, items, listing.items.n_known)
 
     def block(start: int, stop: int) -> Block:
@@ -163,7 +163,7 @@ def bought_together(view: View, items: Any, n: int, rules: Rules, titles: bool) 
 
 def similar_items(view: View, items: Any, n: int, rules: Rules, titles: bool) -> Frames:
     codes, ids = _items(view.items, items, len(view.items))
-    listing = SimilarItems(view, n, rules)
+    listing = SimilarItems(view, n, rules).for_batch()
     listing.warm()
 
     def block(start: int, stop: int) -> Block:

@@ -1,7 +1,7 @@
 """What every kind of list shares: from scores, through the rules, to results."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -48,15 +48,13 @@ class Listing:
     def rank(self, scored: Scored, seen: Sparse, apart: PerUser = NOBODY_APART) -> Ranked:
         """The list of each query. It holds nothing of that query's row of `seen`."""
         excluded = seen if apart.exclude is None else seen.beside(apart.exclude)
-        selection = self.selection
-        lists = selection.top(scored, self.n, excluded, apart.only)
-        factors = selection.factors.values
-        if not selection.promotes:
-            return Ranked(lists, scored.sources(lists, factors))
-        sources = selection.promotions(lists.indices)
-        plain = sources == 0
-        sources[plain] = scored.sources(lists.where(plain), factors)
-        return Ranked(lists, sources)
+        lists = self.selection.top(scored, self.n, excluded, apart.only)
+        sources = scored.sources(lists, self.selection.factors.values)
+        return Ranked(lists, self.selection.promoted(lists.indices, sources))
+
+    def for_batch(self) -> Self:
+        self.selection = self.selection.for_batch()
+        return self
 
     def results(
         self, ranked: Ranked, unknown_items: Sequence[Id] = (), unknown_users: Sequence[Id] = ()
@@ -66,15 +64,7 @@ class Listing:
         codes = items.tolist()
         ids, titles = self.items.list(codes), self.items.titles_of(codes)
         found = Recommendations.of(ids, scores.tolist(), SOURCE_NAMES[sources].tolist(), titles)
-        if unknown_items or unknown_users or self.rules.pin is not None:
-            found.unknown_items = (*unknown_items, *self.unknown_pins())
+        if unknown_items or unknown_users or self.selection.unknown_pins:
+            found.unknown_items = (*unknown_items, *self.selection.unknown_pins)
             found.unknown_users = tuple(unknown_users)
         return found
-
-    def codes(self, ids: Sequence[Any]) -> tuple[Codes, list[Any]]:
-        """The items' codes, and the ids of those that are unknown, or too rare to be named."""
-        codes = self.selector.discreetly(self.items.codes(ids), self.rules.min_people)
-        return codes, list(dict.fromkeys(ids[at] for at in np.flatnonzero(codes < 0)))
-
-    def unknown_pins(self) -> list[Any]:
-        return [] if self.rules.pin is None else self.codes(self.rules.pin)[1]

@@ -48,7 +48,7 @@ class Personal(Listing):
         if self.rules.variety:
             scores = scores.by_item("variety", self.selector.variety(self.rules.variety))
         return (
-            scores.by_item("boost", self.selection.factors.boosts) if self.rules.boost else scores
+            scores.by_item("boost", self.selector.boosts(self.rules)) if self.rules.boost else scores
         )
 
 
@@ -131,7 +131,8 @@ class SignalScores:
 def _sources(scores: Scores, lists: Sparse, factors: Floats) -> Sources:
     """For each entry, the source of the signals that give it most."""
     if isinstance(scores, RatingScores):
-        support = scores.ratings.predictions.support[scores.ratings.places(lists)]
+        # A pin may have no prediction, and its source is replaced anyway.
+        support = look_up(scores.ratings.predictions.support, scores.ratings.places(lists), 0)
         return np.where(support > 0, np.uint8(NEIGHBORS), np.uint8(FALLBACK))
     names = {part.summand.signal.source for part in scores.parts} or {"neighbors"}
     if len(names) == 1:

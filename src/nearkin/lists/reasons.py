@@ -35,15 +35,20 @@ def reasons(
     for scores, chosen, part in scored.by_tier(lists):
         predictor = view.roles.predictor if scores is scored.scores else None
         said[chosen] = sentences(scores, part, wording, predictor)
-    if not listing.selection.promotes:
+    if not listing.rules.pin and not listing.rules.boost:
         return said.tolist()  # type: ignore[no-any-return]
-    return list(map(_with_promotion, said, listing.selection.promotions(lists.indices).tolist()))
+    return list(map(_with_promotion, said, _promotions(listing, lists.indices)))
+
+
+def _promotions(listing: Personal, items: Codes) -> list[int]:
+    """For each item, the source that a pin or a boost gives it, or else 0."""
+    sources = listing.selection.promoted(items, np.zeros(len(items), np.uint8))
+    return (sources * (items >= 0)).tolist()  # type: ignore[no-any-return]
 
 
 def explained(view: View, listing: Personal, history: Histories, items: Codes) -> list[Explanation]:
     """An explanation for each of these distinct items, where -1 is unknown."""
     people, found = listing.rules.min_people, np.empty(len(items), object)
-    items = listing.selector.discreetly(items, people)
     for scores, chosen, part in listing.scored(history).by_tier(Sparse.one_row(items)):
         codes, listed = part.indices.tolist(), listing.as_listed(scores)
         if people == 1:
@@ -55,5 +60,5 @@ def explained(view: View, listing: Personal, history: Histories, items: Codes) -
             found[at] = explanations(
                 history, [code], view.items, listed, predictor if rates else None
             )[0]
-    sources = listing.selection.promotions(items).tolist()
+    sources = _promotions(listing, items)
     return [_Promoted(each, by) if by else each for each, by in zip(found, sources, strict=True)]

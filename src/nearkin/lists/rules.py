@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, Literal, get_args
 
-from nearkin.errors import SettingError, in_field, unknown
+from nearkin.errors import SettingError, unknown
 from nearkin.lists.terms import Term, parse
 from nearkin.validation import check
 
@@ -72,12 +72,14 @@ class Rules:
         """
         taken, values = TAKEN[kind], {}
         for name, value in given.items():
-            if value is None and name in FIELDS:
-                continue
-            with in_field(name):
-                if name not in taken:
+            try:
+                if name in taken and value is not None:
+                    values[name] = _read(taken[name], value)
+                elif value is not None or name not in FIELDS:
                     raise _misplaced(kind, name)
-                values[name] = _read(taken[name], value)
+            except SettingError as error:
+                error.field = name
+                raise
         return cls(**values) if values else NO_RULES
 
 
@@ -91,7 +93,7 @@ TAKEN: dict[Kind, dict[str, Field[Any]]] = {
 
 def is_per_user(items: Any) -> bool:
     """Whether `only` or `exclude` is a dict of lists or a frame of pairs, not one list for all."""
-    return isinstance(items, Mapping) or hasattr(items, "columns")
+    return items is not None and (isinstance(items, Mapping) or hasattr(items, "columns"))
 
 
 def _misplaced(kind: Kind, name: str) -> SettingError:
@@ -110,6 +112,8 @@ def _read(rule: Field[Any], value: Any) -> Any:
 
 
 def _several(value: Any) -> tuple[Any, ...]:
+    if type(value) in (list, tuple):
+        return tuple(value)
     single = isinstance(value, str | bytes | Term) or not isinstance(value, Iterable)
     return (value,) if single else tuple(value)
 
@@ -121,11 +125,15 @@ def _few(name: str, entries: Iterable[Any], most: int = MOST_TERMS) -> tuple[Any
 
 
 def _items(name: str, value: Any) -> Any:
-    if not is_per_user(value):
-        items = value if len(getattr(value, "shape", ())) == 1 else _several(value)
-        return _few(name, items, MOST_PINS) if name == "pin" else items
     if name == "pin":
-        raise SettingError("pin takes one list of items, which holds for everyone.")
+        if is_per_user(value):
+            raise SettingError("pin takes one list of items, which holds for everyone.")
+        pins = _few(name, value, MOST_PINS)
+        if any(isinstance(each, list | dict | set) for each in pins):
+            raise SettingError("pin takes a plain list of items.")
+        return pins
+    if not is_per_user(value):
+        return value if len(getattr(value, "shape", ())) == 1 else _several(value)
     if not isinstance(value, Mapping):
         return value
     for user, items in value.items():

@@ -1,6 +1,6 @@
 """A list's rules in item codes, and the top n under them."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -10,12 +10,12 @@ import numpy as np
 from nearkin.data import Items
 from nearkin.errors import SettingError, in_field
 from nearkin.io.history import as_id_series
-from nearkin.kernels.caps import within_caps
-from nearkin.kernels.dots import NO_CODES
-from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse, look_up
+from nearkin.kernels.arranging import arranged
+from nearkin.kernels.dots import NO_CODES, NOTHING
+from nearkin.kernels.sparse import ONES, Codes, Floats, Mask, Sparse, look_up
 from nearkin.lists import matching
 from nearkin.lists.results import BOOSTED, DEMOTED, PINNED, Sources
-from nearkin.lists.rules import Rules, is_per_user
+from nearkin.lists.rules import NO_RULES, Rules, is_per_user
 from nearkin.signals.scores import Filter
 
 Built = TypeVar("Built")
@@ -23,7 +23,8 @@ Built = TypeVar("Built")
 _REMEMBERED_CELLS = 1 << 24  # Over all remembered arrays, which have a cell for each item.
 _MOST_REMEMBERED = 64
 _RENEWED = 4  # So many of the latest arrays are built again as soon as the catalog changes.
-_FEW_CANDIDATES = 1000
+_FEW_ITEMS = 1000
+_DEEP = 512
 
 
 class Scored(Protocol):
@@ -37,19 +38,23 @@ class Scored(Protocol):
 
 
 class Factors(NamedTuple):
-    """What multiplies each item's score, where 0 rules it out, and the boosts' part in that."""
+    """What multiplies each item's score, where 0 rules it out."""
 
     values: Floats = ONES
     largest: float = 1.0
-    boosts: Floats = ONES
+    sources: Sources = np.empty(0, np.uint8)  # Of the items that boosts change, else 0.
+
+    def within(self, allowed: Mask) -> "Factors":
+        values = self.values * allowed if len(self.values) else allowed.astype(np.float64)
+        return self._replace(values=values)
 
 
 class Caps(NamedTuple):
     """Each item's groups, each group's items, and how many of those a list may hold."""
 
-    groups: Sparse
-    members: Sparse
-    limits: Codes
+    groups: Sparse = NOTHING
+    limits: Codes = NO_CODES
+    members: Sparse = NOTHING
 
 
 class Selection(NamedTuple):
@@ -57,50 +62,60 @@ class Selection(NamedTuple):
 
     width: int
     banned: Codes
-    factors: Factors = Factors()
-    pins: Codes = NO_CODES
-    caps: Caps | None = None
+    factors: Factors
+    caps: Caps
+    pins: Sparse  # One row, with the pins' factors as its values.
+    unknown_pins: list[Any]
     only: Codes | None = None  # If there are few. Many are in the factors.
     every_candidate: bool = False  # Whether `only` was given, in any form.
 
-    @property
-    def promotes(self) -> bool:
-        return len(self.pins) + len(self.factors.boosts) > 0
+    def for_batch(self) -> "Selection":
+        """The same with the banned items among the factors, which many lists repay."""
+        if len(self.banned) <= _FEW_ITEMS:
+            return self
+        factors = self.factors.within(~matching.marked(self.width, self.banned))
+        return self._replace(banned=NO_CODES, factors=factors)
 
-    def promotions(self, items: Codes) -> Sources:
-        """The source that a pin or a boost gives to each item, or else 0."""
-        sources, boosts = np.zeros(len(items), np.uint8), look_up(self.factors.boosts, items, 1.0)
-        sources[boosts > 1], sources[boosts < 1] = BOOSTED, DEMOTED
-        sources[(items[:, None] == self.pins).any(axis=1)] = PINNED
+    def promoted(self, items: Codes, sources: Sources) -> Sources:
+        """The items' sources, changed for those that are pinned or boosted."""
+        if len(self.factors.sources):
+            by_boost = self.factors.sources[items]
+            sources = np.where(by_boost, by_boost, sources)
+        if len(pins := self.pins.indices):
+            sources[(items[:, None] == pins).any(axis=1)] = PINNED
         return sources
 
     def top(self, scored: Scored, n: int, excluded: Sparse, only: Sparse | None = None) -> Sparse:
         """Each query's list: its pins, then its best items. It has a row of the other two each."""
-        if self.only is not None:
-            only = _for_each(self.only, excluded.n_rows)
-        width, factors, largest, banned = self.width, *self.factors[:2], self.banned
-        allowed = Filter(
-            width, factors, largest, banned, False, excluded, only, self.every_candidate
-        )
-        n = min(n, width)
+        width, (factors, largest, *_), (groups, limits, _) = self.width, self.factors, self.caps
+        count, n = excluded.n_rows, min(n, width)
         if not n:
-            return Sparse.blank(excluded.n_rows)
-        if self.caps is None and not len(self.pins):
+            return Sparse.blank(count)
+        only = only if self.only is None else _repeated(Sparse.one_row(self.only), count)
+        allowed = Filter(width, factors, largest, self.banned, False, excluded, only, self.every_candidate)
+        if not len(limits) and not len(self.pins.indices):
             return scored.top(n, allowed)
-        lists = self._pinned(scored, allowed)
-        others = replace(allowed, banned=np.concatenate([banned, self.pins]))
-        if self.caps is not None:
-            return _capped(scored, others, lists, n, self.caps)
-        return first(lists.beside(scored.top(n, others)), n)
-
-    def _pinned(self, scored: Scored, allowed: Filter) -> Sparse:
-        assert allowed.excluded is not None
-        pins = _for_each(self.pins, allowed.excluded.n_rows)
-        if not len(self.pins):
-            return pins
-        keep = ~_among(pins, allowed.excluded)
-        pins = pins.where(keep if allowed.only is None else keep & _among(pins, allowed.only))
-        return pins.with_values(scored.at(pins) * look_up(allowed.factors, pins.indices, 1.0))
+        lists = _repeated(self.pins, count)
+        if len(lists.indices):
+            lists = lists if only is None else lists.where(_among(lists, only))
+            lists = lists.with_values(scored.at(lists) * lists.values)
+        if not len(limits):
+            return arranged(lists, scored.top(n, allowed), excluded, n, width, groups, limits)
+        # A list that caps leave short looks further down, and at last past its full groups.
+        depth = min(4 * n + 16, width)
+        while True:
+            best = scored.top(depth, allowed)
+            lists = arranged(lists, best, excluded, n, width, groups, limits)
+            if len(lists.indices) == count * n:
+                return lists
+            unfinished = (lists.lengths < n) & (best.lengths == depth) & (depth < width)
+            if not unfinished.any():
+                return lists
+            if depth < _DEEP:
+                depth = min(_DEEP, width)
+                continue
+            full = _in_full_groups(lists.where(lists.spread(unfinished)), self.caps)
+            allowed = replace(allowed, excluded=excluded.beside(lists).beside(full))
 
 
 def ranks(lists: Sparse) -> Any:
@@ -112,8 +127,8 @@ def first(lists: Sparse, n: int) -> Sparse:
     return lists.where(ranks(lists) <= n)
 
 
-def _for_each(items: Codes, count: int) -> Sparse:
-    return Sparse.of(np.arange(count + 1) * len(items), np.tile(items, count))
+def _repeated(row: Sparse, count: int) -> Sparse:
+    return row if count == 1 else row.take(np.zeros(count, np.int32))
 
 
 def _among(entries: Sparse, rows: Sparse) -> Any:
@@ -125,22 +140,6 @@ def _among(entries: Sparse, rows: Sparse) -> Any:
     return given[given.searchsorted(wanted)] == wanted
 
 
-def _capped(scored: Scored, allowed: Filter, lists: Sparse, n: int, caps: Caps) -> Sparse:
-    """Go down each ranking. A list that is still short asks again, without its full groups."""
-    assert allowed.excluded is not None
-    depth, left = min(4 * n + 16, allowed.width), allowed
-    while True:
-        best = scored.top(depth, left)
-        lists = within_caps(
-            lists.beside(best) if len(lists.indices) else best, n, caps.groups, caps.limits
-        )
-        unfinished = (lists.lengths < n) & (best.lengths == depth)
-        if not unfinished.any():
-            return lists
-        full = _in_full_groups(lists.where(lists.spread(unfinished)), caps)
-        left = replace(allowed, excluded=allowed.excluded.beside(lists).beside(full))
-
-
 def _in_full_groups(lists: Sparse, caps: Caps) -> Sparse:
     """For each list, the items of the groups that it may hold no more of."""
     groups = caps.groups.take(lists.indices)
@@ -149,6 +148,10 @@ def _in_full_groups(lists: Sparse, caps: Caps) -> Sparse:
     rows, full = np.divmod(keys[counts >= caps.limits[keys % len(caps.limits)]], len(caps.limits))
     members = caps.members.take(full)
     return Sparse(members.indptr[rows.searchsorted(np.arange(lists.n_rows + 1))], members.indices)
+
+
+def _of_factors(rules: Rules) -> tuple[Any, ...]:
+    return rules.category, rules.where, rules.boost, rules.variety, rules.min_people
 
 
 class _Remembered(NamedTuple):
@@ -164,6 +167,8 @@ class Selector:
         """`people` counts those who have each of the known items."""
         self.items, self._people = items, people
         self._remembered: dict[Hashable, _Remembered] = {}
+        self._selections: dict[Hashable, Selection] = {}
+        self._room = min(max(_REMEMBERED_CELLS // (len(items) + 1), 2), _MOST_REMEMBERED)
 
     def updated(self, items: Items) -> "Selector":
         """A selector for a changed catalog, whose next list has nothing to build."""
@@ -185,8 +190,7 @@ class Selector:
         remembered = self._remembered
         entry = remembered.pop(key, None) or _Remembered(build, names, build(self))
         remembered[key] = entry
-        room = min(max(_REMEMBERED_CELLS // (len(self.items) + 1), 2), _MOST_REMEMBERED)
-        for old in list(remembered)[:-room]:
+        for old in list(remembered)[: -self._room]:
             remembered.pop(old, None)
         value: Built = entry.value
         return value
@@ -197,27 +201,39 @@ class Selector:
         return codes[codes >= 0]
 
     def selection(self, rules: Rules) -> Selection:
-        width, banned, only = len(self.items), self.items.unavailable, None
-        factors, largest, boosts = self.factors(rules)
+        key = *_of_factors(rules), rules.cap, rules.pin
+        if (found := self._selections.get(key)) is None:
+            if len(self._selections) >= self._room:
+                self._selections = {}
+            found = self._selections[key] = self._selection(rules)
         if rules.exclude is not None and not is_per_user(rules.exclude):
-            banned = np.concatenate([banned, self.known(rules.exclude)])
-        if rules.only is not None and not is_per_user(rules.only):
-            only = np.unique(self.known(rules.only))
-            if len(only) > _FEW_CANDIDATES:
-                mask, only = matching.marked(width, only), None
-                factors = factors * mask if len(factors) else mask.astype(np.float64)
-        pins = NO_CODES
-        if rules.pin is not None:
-            pins = np.array(list(dict.fromkeys(self.known(rules.pin).tolist())), np.int32)
-            pins = pins[(look_up(factors, pins, 1.0) > 0) & ~np.isin(pins, banned)]
-        found = Factors(factors, largest, boosts)
-        return Selection(
-            width, banned, found, pins, self._caps(rules), only, rules.only is not None
-        )
+            codes, pins = self.known(rules.exclude), found.pins
+            pins = pins.where(~np.isin(pins.indices, codes)) if len(pins.indices) else pins
+            found = found._replace(banned=np.concatenate([found.banned, codes]), pins=pins)
+        if rules.only is None:
+            return found
+        found = found._replace(every_candidate=True)
+        if is_per_user(rules.only):
+            return found
+        if len(codes := self.known(rules.only)) <= _FEW_ITEMS:
+            return found._replace(only=np.unique(codes))
+        allowed = matching.marked(found.width, codes)
+        pins = found.pins.where(allowed[found.pins.indices])
+        return found._replace(factors=found.factors.within(allowed), pins=pins)
+
+    def _selection(self, rules: Rules) -> Selection:
+        factors, banned = self.factors(rules), self.items.unavailable
+        codes, unknown = self.codes(rules.pin or (), rules.min_people)
+        pins = Sparse.blank(1)
+        if len(codes):
+            codes = np.array(list(dict.fromkeys(codes[codes >= 0].tolist())), np.int32)
+            pins = Sparse.one_row(codes, look_up(factors.values, codes, 1.0))
+            available = banned.searchsorted(codes) == banned.searchsorted(codes, "right")
+            pins = pins.where(available & (pins.values > 0))
+        return Selection(len(self.items), banned, factors, self._caps(rules), pins, unknown)
 
     def factors(self, rules: Rules) -> Factors:
-        key = rules.category, rules.where, rules.boost, rules.variety, rules.min_people
-        if key == (None, (), (), 0, 1):
+        if (key := _of_factors(rules)) == _of_factors(NO_RULES):
             return Factors()
         names = [term.name for term in (*rules.where, *dict(rules.boost))]
         names += [matching.CATEGORY] * (rules.category is not None)
@@ -225,7 +241,7 @@ class Selector:
         return self.remembered(key, names, lambda selector: selector._factors(lean))
 
     def _factors(self, rules: Rules) -> Factors:
-        items, boosts = self.items, ONES
+        items, sources = self.items, Factors().sources
         passing = np.ones(len(items), np.bool_)
         if rules.min_people > 1:
             known = slice(items.n_known)  # That an item is in the catalog tells of nobody.
@@ -238,32 +254,39 @@ class Selector:
                 passing &= matching.holding(items, term)
         values = passing.astype(np.float64)
         if rules.boost:
-            boosts = np.ones(len(items))
-            with in_field("boost"):
-                for term, factor in rules.boost:
-                    boosts[np.flatnonzero(matching.holding(items, term))] *= factor
+            boosts = self.boosts(rules)
             values *= boosts
+            sources = (boosts > 1) * np.uint8(BOOSTED) + (boosts < 1) * np.uint8(DEMOTED)
         if rules.variety:
             values[: items.n_known] *= self.variety(rules.variety)
-        return Factors(values, float(values.max(initial=0)), boosts)
+        return Factors(values, float(values.max(initial=0)), sources)
 
-    def discreetly(self, items: Codes, min_people: int) -> Codes:
-        """The codes, with -1 for the items that may not be named."""
-        if min_people == 1:
-            return items
-        allowed = self.factors(Rules(min_people=min_people)).values
-        return np.where(look_up(allowed, items, 0.0) > 0, items, np.int32(-1))
+    def boosts(self, rules: Rules) -> Floats:
+        """For each item, the product of the boosts that hold for it."""
+        boosts = np.ones(len(self.items))
+        with in_field("boost"):
+            for term, factor in rules.boost:
+                boosts[np.flatnonzero(matching.holding(self.items, term))] *= factor
+        return boosts
+
+    def codes(self, ids: Sequence[Any], min_people: int) -> tuple[Codes, list[Any]]:
+        """The items' codes, and the ids of those that are unknown or too rare to be named."""
+        codes = self.items.codes(ids)
+        if min_people > 1:
+            codes[look_up(self.factors(Rules(min_people=min_people)).values, codes, 0.0) == 0] = -1
+        unknown = (id for id, code in zip(ids, codes.tolist(), strict=True) if code < 0)
+        return codes, list(dict.fromkeys(unknown))
 
     def variety(self, power: float) -> Floats:
         """Each known item's number of people, to the power −`power`."""
         return np.maximum(self._people(), 1.0) ** -power  # type: ignore[no-any-return]
 
-    def _caps(self, rules: Rules) -> Caps | None:
+    def _caps(self, rules: Rules) -> Caps:
         caps = rules.cap
 
         def build(selector: "Selector") -> Caps:
             with in_field("cap"):
                 groups, limits = matching.capped_groups(selector.items, caps)
-            return Caps(groups, groups.transposed(len(limits)), limits)
+            return Caps(groups, limits, groups.transposed(len(limits)))
 
-        return self.remembered(caps, list(dict(caps)), build) if caps else None
+        return self.remembered(caps, list(dict(caps)), build) if caps else Caps()

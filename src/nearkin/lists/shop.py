@@ -103,8 +103,8 @@ class BoughtTogether(Listing):
         return self.rank(Candidates(named, partners, len(self.items), BASKETS), carts)
 
     def of_cart(self, items: Any) -> Recommendations:
-        codes, unknown = self.codes(as_list(items))
-        return self.results(self.of(Sparse.one_row(np.unique(codes[codes >= 0]))), unknown)
+        codes, unknown = self.selector.codes(as_list(items), self.rules.min_people)
+        return self.results(self.of(Sparse.one_row(sorted(set(codes.tolist()) - {-1}))), unknown)
 
 
 def _baskets(corpus: Corpus) -> Cooccurrence:

@@ -89,14 +89,14 @@ class SimilarItems(Listing):
         return common
 
     def neighbors(self, item: Id) -> Neighbors:
-        own, unknown = self.codes([item])
+        own, unknown = self.selector.codes([item], self.rules.min_people)
         ((_, items, scores), sources), common = self.of(own)
         codes = items.tolist()
         ids, titles = self.items.list(codes), self.items.titles_of(codes)
         found = Neighbors.of(ids, scores.tolist(), common.tolist(), titles)
         for at in np.flatnonzero(sources != NEIGHBORS):
             found[at].source = SOURCE_NAMES[sources[at]]
-        found.unknown_items = (*unknown, *self.unknown_pins())
+        found.unknown_items = (*unknown, *self.selection.unknown_pins)
         return found
 
 

@@ -1,6 +1,7 @@
 """The terms of `where` and `boost`: NAME OP VALUE, parsed as data and never run."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from nearkin.errors import SettingError
@@ -37,6 +38,11 @@ def parse(text: object) -> Term:
         raise SettingError(f"{text!r} is no term. {_FORM}")
     if len(text) > _LONGEST:
         raise SettingError(f"A term may have at most {_LONGEST:,} characters.")
+    return _parsed(text)
+
+
+@lru_cache(256)
+def _parsed(text: str) -> Term:
     found = _OPERATOR.search(text)
     if found is None:
         words = _FIRST_WORDS.fullmatch(text.strip()[:200])

@@ -106,11 +106,11 @@ class Model(Estimator):
         """`explain` for several items, which finds the neighbors once."""
         view, checked = self._view, Rules.of("recommend", rules)
         asked = view.asked(user, history, session, checked.min_people).history
-        codes, places = np.unique(view.items.codes(as_list(items)), return_inverse=True)
+        codes, _ = view.selector.codes(as_list(items), checked.min_people)
+        codes, places = np.unique(codes, return_inverse=True)
         if self.can_rank:
             found = reasons.explained(view, Personal(view, 0, checked), asked, codes)
         else:
-            codes = view.selector.discreetly(codes, checked.min_people)
             found = explanations(asked, codes.tolist(), view.items, None, view.roles.predictor)
         return [found[at] for at in places]
 
@@ -131,7 +131,8 @@ class Model(Estimator):
         view, checked = self._view, Rules.of("recommend", rules)
         listing = Personal(view, 0, checked)
         scored = listing.scored(view.asked(user, history, session, checked.min_people).history)
-        codes, places = np.unique(view.items.codes(as_list(items)), return_inverse=True)
+        codes, _ = view.selector.codes(as_list(items), checked.min_people)
+        codes, places = np.unique(codes, return_inverse=True)
         wording = Wording(view.items, int(rules.get("min_people") or Wording.min_people), voice)
         said = reasons.reasons(view, listing, scored, Sparse.one_row(codes), wording)
         return [said[at] for at in places]
