@@ -71,7 +71,9 @@ def main():
         for label, rules in ("none", {}), ("all four", single):
             timings = []
             for at, (user, item) in enumerate(zip(users[:CHANGES], items, strict=False)):
-                change = pl.DataFrame({"item": [item], name: [1000 + at if name == "price" else at % 2]})
+                change = pl.DataFrame(
+                    {"item": [item], name: [1000 + at if name == "price" else at % 2]}
+                )
                 taken = seconds(changed, model, change)
                 unchanged = seconds(model.recommend, user, **rules)
                 model = changed(model, change)

@@ -6,7 +6,6 @@ from nearkin.kernels.select import room_for
 from nearkin.kernels.sparse import Codes, Floats, Offsets, Sparse
 
 
-
 def arranged(
     first: Sparse, then: Sparse, excluded: Sparse, n: int, width: int, groups: Sparse, limits: Codes
 ) -> Sparse:

@@ -1,13 +1,11 @@
 """What every kind of list shares: from scores, through the rules, to results."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
-
-import numpy as np
+from typing import NamedTuple, Self
 
 from nearkin.data import Id
 from nearkin.errors import SettingError, in_field
-from nearkin.kernels.sparse import Codes, Sparse
+from nearkin.kernels.sparse import Sparse
 from nearkin.lists.per_user import NOBODY_APART, PerUser
 from nearkin.lists.results import SOURCE_NAMES, Recommendations, Sources
 from nearkin.lists.rules import Rules, is_per_user

@@ -44,11 +44,13 @@ class Personal(Listing):
         return self.rank(scored, seen, apart)
 
     def as_listed(self, scores: Scores) -> Scores:
-        """The scores with the factors that the rules give them, by name, for explanations."""
+        """The scores with the rules' factors, by name, for explanations."""
         if self.rules.variety:
             scores = scores.by_item("variety", self.selector.variety(self.rules.variety))
         return (
-            scores.by_item("boost", self.selector.boosts(self.rules)) if self.rules.boost else scores
+            scores.by_item("boost", self.selector.boosts(self.rules))
+            if self.rules.boost
+            else scores
         )
 
 

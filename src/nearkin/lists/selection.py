@@ -92,7 +92,9 @@ class Selection(NamedTuple):
         if not n:
             return Sparse.blank(count)
         only = only if self.only is None else _repeated(Sparse.one_row(self.only), count)
-        allowed = Filter(width, factors, largest, self.banned, False, excluded, only, self.every_candidate)
+        allowed = Filter(
+            width, factors, largest, self.banned, False, excluded, only, self.every_candidate
+        )
         if not len(limits) and not len(self.pins.indices):
             return scored.top(n, allowed)
         lists = _repeated(self.pins, count)
