@@ -230,3 +230,15 @@ def test_a_fixed_model_follows_its_file_and_outlives_a_bad_one(tmp_path):
         nk.Popular().fit(ROWS[2:]).save(file)
         until(lambda: fixed.version == 1 and fixed.status().refresh_error is None)
         assert not fixed.knows("ann")
+
+
+@pytest.mark.parametrize("stock", [{"stock": 0}, {"in_stock": False}, {"inventory": "0"}])
+def test_nothing_in_stock_is_not_listed(live, stock):
+    live.set_items([{"item": "c"} | stock])
+    assert "c" not in listed(live, "ann")
+
+
+@pytest.mark.parametrize("name", ["availble", "Available", "titel", "category"])
+def test_a_misspelled_column_is_not_taken_for_an_attribute(live, name):
+    with pytest.raises(RowError, match="Did you mean"):
+        live.set_items([{"item": "c", "subtitle": "x", name: False}])

@@ -9,6 +9,8 @@ import pytest
 import nearkin as nk
 from nearkin.cli import main
 from nearkin.live import import_file
+from nearkin.store.store import Store
+from nearkin.store.writes import ClaimLearning
 
 ROWS = [("ann", "a", 5), ("bob", "a", 4), ("bob", "b", 3)]
 
@@ -61,6 +63,9 @@ def test_a_backup_replaces_only_an_unused_backup_of_the_same_store():
             assert users("copy.db")[-1] == user
     assert [file.name for file in Path().glob("[c.]*")] == ["copy.db"]
     assert stat.S_IMODE(Path("copy.db").stat().st_mode) == 0o600
+    with Store("copy.db") as unchanged:
+        unchanged.write(ClaimLearning(None, 1.0))
+    assert run("backup --store shop.db --output copy.db") == 0
     with opened("copy.db") as live:
         live.add([("only here", "a", 1)])
     assert run("backup --store shop.db --output copy.db") == 2

@@ -187,3 +187,28 @@ def test_a_store_that_0_1_is_writing_or_a_newer_release_made_is_refused(path):
         connection.execute("PRAGMA user_version = 99")
     with pytest.raises(StoreError, match="newer release"):
         Store(path)
+
+
+def test_processes_that_are_killed_while_writing_lose_no_acknowledged_row(path):
+    script = """if True:
+        import itertools, sys
+        from nearkin.store.checking import addition
+        from nearkin.store.profile import Profile
+        from nearkin.store.store import Store
+        store = Store(sys.argv[1], new=lambda: Profile.new("events", None))
+        for n in itertools.count():
+            store.write(addition([(sys.argv[2], n)], store.contents.profile))
+            print(n, flush=True)"""
+    writers = {
+        name: subprocess.Popen([sys.executable, "-c", script, path, name], stdout=subprocess.PIPE)
+        for name in ("ann", "bob")
+    }
+    acknowledged = {}
+    for name, writer in writers.items():
+        with writer:
+            assert all(writer.stdout.readline() for _ in range(100))
+            writer.kill()
+            acknowledged[name] = 100 + len(writer.stdout.readlines())
+    for name, count in acknowledged.items():
+        items = stored(path).filter(user=name)["item"].cast(int).to_list()
+        assert items in (list(range(count)), list(range(count + 1)))

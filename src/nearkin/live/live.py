@@ -81,7 +81,8 @@ class Live(Recommender):
                 Repeater("learning", self._learn_if_due, _UPKEEP_SECONDS, always=True),
                 self._refresher,
             ]
-        atexit.register(self.close)  # Which finishes any erasure.
+        if self._writer or self._repeaters:
+            atexit.register(self.close)  # Which finishes any erasure.
 
     def _start_model(self, alone: bool) -> None:
         """`alone` says that nothing will learn in the background."""
@@ -297,7 +298,8 @@ class Live(Recommender):
         return self.version
 
     def _bring_up_to_date(self) -> None:
-        self._take_in()
+        with suppress(UnavailableError):  # Then lists go on from memory.
+            self._take_in()
         self._renew()
 
     def _learn_if_due(self) -> None:

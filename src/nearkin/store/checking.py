@@ -3,14 +3,16 @@
 import numbers
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
+from difflib import get_close_matches
 from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
 from nearkin.data import Catalog, Data, events, id_text
-from nearkin.data.catalog import SCHEMA
+from nearkin.data.catalog import SCHEMA, is_stock
 from nearkin.data.ids import id_spelling, id_texts
 from nearkin.errors import DataError, NearkinError, unknown
 from nearkin.io.values.attributes import attribute_column
@@ -24,6 +26,7 @@ from nearkin.store.writes import NOW, Add, Rows
 LARGEST_QUANTITY = 1e15
 TEXT_LENGTH = 2_048  # Of a title, a category or an attribute.
 
+_OTHER_FORMS = {"category": "categories", "availability": "available"}
 _FIELDS = {
     "ratings": ("user", "item", "rating", "time", "id"),
     "events": ("user", "item", "quantity", "time", "basket", "event", "id"),
@@ -180,13 +183,33 @@ def catalog_changes(given: Iterable[Mapping[str, Any]] | Catalog) -> pl.DataFram
     for name in dict.fromkeys([*SCHEMA, *(name for fields in entries for name in fields)]):
         if not isinstance(name, str) or not name.strip():
             raise DataError(f"An attribute's name must be text, not {name!r}.")
-        convert, need = converters.get(name, _attribute), name == "item"
+        if meant := _misspelled(name):
+            at = next(at for at, fields in enumerate(entries) if name in fields)
+            raise RowError(at, name, f"Unknown field {name!r}. Did you mean {meant!r}?")
+        convert = converters.get(name, _stock if is_stock(name) else _attribute)
+        need = name == "item"
         cells = [_field(at, fields, name, convert, need) for at, fields in enumerate(entries)]
         known = name in SCHEMA
         columns[_text(name)] = (
             pl.Series(cells, dtype=SCHEMA[name]) if known else attribute_column(cells)
         )
     return pl.DataFrame(columns)
+
+
+def _misspelled(name: str) -> str | None:
+    """The catalog's own column that this was meant to be. As an attribute it would do nothing."""
+    plain = name.strip().lower()
+    alike = (own for own in SCHEMA if abs(len(own) - len(plain)) <= 1)
+    meant = _OTHER_FORMS.get(plain) or next(iter(get_close_matches(plain, alike, 1, 0.8)), None)
+    return None if meant == name else meant
+
+
+def _stock(value: Any) -> float | None:
+    """Units in stock, which set `available`, so they must not pass for text."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = float(value)
+    return None if _is_blank(value) else _number(int(value) if isinstance(value, bool) else value)
 
 
 def _text(value: Any) -> str:

@@ -89,8 +89,9 @@ class Contents:
         ]
         if pages:
             self.checksum = (original or Contents(self.head)).checksum_with(pages)
-            identity, revision = self.head[:2]
-            self.head = Head.over(self.checksum, identity, revision + 1, self.version)
+            identity, revision, version, _, backup = self.head
+            head = Head.over(self.checksum, identity, revision + 1, self.version)
+            self.head = head._replace(backup=backup and version == self.version)
         return pages
 
     def checksum_with(self, pages: Iterable[Page]) -> int:
@@ -159,15 +160,21 @@ class Contents:
 
 def _followed(catalog: Catalog, series: Series) -> Catalog:
     """The catalog with its changed pages read in. It shares the columns that stay the same."""
-    parts, done = [], 0
+    parts, done, same = [], 0, catalog.columns
     for number in sorted(series.changed):
         if number > done:
             parts.append(catalog.frame.slice(done * PAGE, (number - done) * PAGE))
-        parts.append(pl.read_ipc_stream(io.BytesIO(series.pages[number])))
+        parts.append(page := pl.read_ipc_stream(io.BytesIO(series.pages[number])))
+        same = {
+            name: column
+            for name, column in same.items()
+            if name in page and column.slice(number * PAGE, PAGE).equals(page[name])
+        }
         done = number + 1
     parts.append(catalog.frame.slice(done * PAGE))
     # A page has the attributes that there were when it was written, so the widest has their order.
-    frame = pl.concat([max(parts, key=lambda part: part.width).clear(), *parts], how="diagonal")
-    columns = frame.rechunk().to_dict()
-    same = {name: old for name, old in catalog.columns.items() if old.equals(columns[name])}
-    return Catalog.of_columns(columns | same)
+    widest = max(parts, key=lambda part: part.width)
+    frame = pl.concat([widest.clear(), *parts], how="diagonal", rechunk=False)
+    return Catalog.of_columns(
+        {new.name: same[new.name] if new.name in same else new.rechunk() for new in frame}
+    )

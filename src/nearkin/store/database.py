@@ -46,7 +46,7 @@ class Head(NamedTuple):
     revision: int  # The commits so far.
     version: int  # The writes so far that changed rows, items or settings.
     checksum: int  # Of the fields above and of every page.
-    backup: bool = False  # Until the first commit after `back_up` made it.
+    backup: bool = False  # Until the first write after `back_up` made it.
 
     @classmethod
     def over(cls, pages_checksum: int, identity: str, revision: int, version: int) -> "Head":

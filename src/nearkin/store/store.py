@@ -92,9 +92,6 @@ class Store:
     def check_writable(self) -> None:
         if not self.writable:
             raise ReadOnlyError(f"{self.name} is open read-only, so it takes no writes.")
-        self._check_open()
-
-    def _check_open(self) -> None:
         if self._closed:
             raise StoreError("The store is closed.")
 
@@ -138,7 +135,8 @@ class Store:
 
     def follow(self) -> None:
         """Take in what other processes have committed."""
-        self._check_open()
+        if self._closed:
+            return
         self._asked_at = self._asked_at or time.monotonic()
         try:
             with self._database.reading() as tables:
