@@ -19,7 +19,7 @@ from nearkin.server.responses import Problem, Refusal, at_field, served
 # A handler that must wait, as for the disk, returns what to await.
 Handler = Callable[[Request, Any], Response | Awaitable[Response]]
 
-_QUICK_SECONDS = 0.002
+_QUICK_SECONDS = 0.005
 _QUICK_BYTES = 8 << 10
 _FIELD_LENGTH = 200
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
@@ -58,7 +58,7 @@ class Route(APIRoute):
         self.method, self.needs, self.example = method, needs, example
         self.has_body = method in ("POST", "PUT")
         self._handler, self._blocks, self._shape = handler, blocks, TypeAdapter(shape)
-        self._quick_on: int | None = None  # A model version.
+        self._quick_on: int | None = None  # The id of a model, which must not be kept alive.
         self._fields = self._shape.json_schema().get("properties", {})
         self._repeatable = {name for name, each in self._fields.items() if _is_list(each)}
 
@@ -94,19 +94,19 @@ class Route(APIRoute):
             request.app.state.access.check_token(asked.user, request.headers.get(TOKEN_HEADER))
         if hasattr(asked, "min_version"):
             await request.app.state.peers.catch_up(asked.min_version)
-        version = served(request).version
-        if small and not self._blocks and self._quick_on == version:
-            result = self._call(request, asked, version)
+        model = id(served(request).model)
+        if small and not self._blocks and self._quick_on == model:
+            result = self._call(request, asked, model)
         else:
-            result = await run_in_threadpool(self._call, request, asked, version)
+            result = await run_in_threadpool(self._call, request, asked, model)
         return result if isinstance(result, Response) else await result
 
-    def _call(self, request: Request, asked: Any, version: int) -> Response | Awaitable[Response]:
+    def _call(self, request: Request, asked: Any, model: int) -> Response | Awaitable[Response]:
         started = thread_time()
         try:
             return self._handler(request, asked)
         finally:
-            self._quick_on = version if thread_time() - started < _QUICK_SECONDS else None
+            self._quick_on = model if thread_time() - started < _QUICK_SECONDS else None
 
     def _read(self, request: Request, body: bytes) -> Any:
         given = self._parameters(request.scope["query_string"])
