@@ -3,7 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable, Coroutine
 from inspect import Parameter, Signature
-from time import thread_time
+from time import monotonic, thread_time
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
@@ -16,10 +16,11 @@ from nearkin.errors import unknown
 from nearkin.server.access import TOKEN_HEADER, Level
 from nearkin.server.responses import Problem, Refusal, at_field, served
 
-# A handler that must wait, as for the disk, returns what to await.
-Handler = Callable[[Request, Any], Response | Awaitable[Response]]
+Result = Response | Awaitable[Response]  # A handler that must wait returns what to await.
+Handler = Callable[[Request, Any], Result]
 
 _QUICK_SECONDS = 0.005
+_REST = 20  # How many times as long as a slow call took, its route stays off the loop.
 _QUICK_BYTES = 8 << 10
 _FIELD_LENGTH = 200
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
@@ -59,7 +60,11 @@ class Route(APIRoute):
         self.has_body = method in ("POST", "PUT")
         self._handler, self._blocks, self._shape = handler, blocks, TypeAdapter(shape)
         self._quick_on: int | None = None  # The id of a model, which must not be kept alive.
-        self._fields = self._shape.json_schema().get("properties", {})
+        self._rests_until = 0.0
+        schema = self._shape.json_schema()
+        self._fields = schema.get("properties", {})
+        rows = schema.get("$defs", {}).values()
+        self._row_fields = [name for row in rows for name in row.get("properties", ())]
         self._repeatable = {name for name, each in self._fields.items() if _is_list(each)}
 
         def described() -> None: ...
@@ -95,18 +100,25 @@ class Route(APIRoute):
         if hasattr(asked, "min_version"):
             await request.app.state.peers.catch_up(asked.min_version)
         model = id(served(request).model)
-        if small and not self._blocks and self._quick_on == model:
-            result = self._call(request, asked, model)
+        if (
+            small
+            and not self._blocks
+            and self._quick_on == model
+            and monotonic() > self._rests_until
+        ):
+            result, seconds = self._call(request, asked, model)
+            if seconds > _QUICK_SECONDS:  # Among quick calls, slow ones must not keep the loop.
+                self._rests_until = monotonic() + _REST * seconds
         else:
-            result = await run_in_threadpool(self._call, request, asked, model)
+            result, _ = await run_in_threadpool(self._call, request, asked, model)
         return result if isinstance(result, Response) else await result
 
-    def _call(self, request: Request, asked: Any, model: int) -> Response | Awaitable[Response]:
+    def _call(self, request: Request, asked: Any, model: int) -> tuple[Result, float]:
         started = thread_time()
-        try:
-            return self._handler(request, asked)
-        finally:
-            self._quick_on = model if thread_time() - started < _QUICK_SECONDS else None
+        result = self._handler(request, asked)
+        seconds = thread_time() - started
+        self._quick_on = model if seconds <= _QUICK_SECONDS else None
+        return result, seconds
 
     def _read(self, request: Request, body: bytes) -> Any:
         given = self._parameters(request.scope["query_string"])
@@ -140,8 +152,11 @@ class Route(APIRoute):
         first = next((each for each in errors if each["type"] == "extra_forbidden"), errors[0])
         path = "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in first["loc"])
         field = (path[1:] if path.startswith(".") else f"body{path}")[:_FIELD_LENGTH]
-        if first["type"] == "extra_forbidden" and len(first["loc"]) == 1:
-            return at_field(field, str(unknown("parameter", field, self._fields)))
+        if first["type"] == "extra_forbidden":
+            names = self._fields if len(first["loc"]) == 1 else self._row_fields
+            return at_field(field, str(unknown("field", field.rpartition(".")[2], names)))
+        if first["type"] == "model_type":
+            return at_field(field, "Input should be an object.")
         return at_field(field, first["msg"].removeprefix("Value error, ").rstrip(".") + ".")
 
 
