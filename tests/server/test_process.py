@@ -148,6 +148,9 @@ def test_workers_answer_as_one_and_are_replaced(serve, tmp_path):
     assert counted['nearkin_answers_total{source="history"}'] == asked
     assert counted["nearkin_workers"] == 2
 
+    with pytest.raises(SettingError, match="another --host or --port"):
+        bind("127.0.0.1", client.base_url.port)
+
     def workers():
         children = psutil.Process(client.process.pid).children()
         return [each for each in children if "--multiprocessing-fork" in each.cmdline()]

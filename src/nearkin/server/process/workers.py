@@ -1,4 +1,4 @@
-"""Several processes that answer on one socket, and the one that keeps them running."""
+"""Several processes that answer on one port, and the one that keeps them running."""
 
 import logging
 import math
@@ -20,7 +20,7 @@ from nearkin.errors import NearkinError
 from nearkin.server.metrics import FOLDER_VARIABLE
 from nearkin.server.process import logs
 from nearkin.server.process.peers import Board
-from nearkin.server.process.running import Service, serve
+from nearkin.server.process.running import Service, bind, serve
 
 logger = logging.getLogger("nearkin")
 
@@ -103,6 +103,11 @@ def _work(
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # While it starts, its parent decides.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
+        # Linux deals connections evenly to sockets on one port. From a single socket, the worker
+        # that wakes first takes a whole burst, and keeps it.
+        if sys.platform == "linux":
+            host, port = listener.getsockname()[:2]
+            listener = bind(host, port, shared=True)
         with logs.configured(service.log_format):
             serve(service, listener, lambda: report.send(None), board, place)
     except NearkinError as error:
