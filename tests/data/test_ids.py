@@ -17,3 +17,15 @@ def test_batches_are_numbered_as_one_column(batches):
     expected = [(id or "").strip() or None for batch in batches for id in batch]
     assert ids.take(codes).to_list() == expected
     assert list(ids) == sorted(set(expected) - {None}, key=lambda id: (len(id), id))
+
+
+def test_ids_with_one_hash_stay_apart(monkeypatch):
+    real = pl.Series.hash
+    monkeypatch.setattr(
+        pl.Series, "hash", lambda texts, seed: real(texts if seed > 1 else texts.str.head(1), seed)
+    )
+    column = IdColumn()
+    for batch in ["ab", "cd"], ["ax", "cd", "ab"]:
+        column.add(pl.Series(batch))
+    ids, codes = column.finish()
+    assert ids.take(codes).to_list() == ["ab", "cd", "ax", "cd", "ab"]

@@ -219,7 +219,7 @@ def test_a_column_reads_as_its_texts_do(order):
         texts = [re.sub(r"(?<![\d:+-])0(?=\d[/:])", "", t) if len(t) % 2 else t for t in texts]
         expected = [dates.parse(text, order) for text in texts]
         assert np.abs(expected - np.array([time.timestamp() for time in times])).max() < 2 * 86400
-        assert dates.parse_column(pl.Series(texts), order).tolist() == expected, formats
+        assert dates.parse_column(pl.Series(texts), order)[0].tolist() == expected, formats
 
 
 def test_any_column_may_have_an_offset_for_a_zone(tmp_path):

@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 from nearkin.data import limits
 from nearkin.errors import DataError, TooLargeError
 from nearkin.forks import polars_is_lost, require_polars
+from nearkin.kernels.numbering import Numbering
+from nearkin.kernels.sparse import fixed
 from nearkin.lazy import lazy
 
 Id = str | int
@@ -256,6 +258,40 @@ class Ids:
         return Ids(keys.filter(keep) if isinstance(keys, pl.Series) else keys[keep], self.integer)
 
 
+class _Texts:
+    """Distinct texts, in order of first sight. Polars' categoricals take twice as long."""
+
+    def __init__(self) -> None:
+        self.distinct = pl.Series(dtype=pl.String)
+        self._numbering, self._seed = Numbering(), 0
+
+    def positions(self, texts: pl.Series) -> Codes:
+        """Where each text stands, once the new ones are added. Hashes find it; texts confirm."""
+        while True:
+            hashes = fixed(texts.hash(self._seed).to_numpy().view(np.int64), np.int64)
+            positions, new = self._numbering.add(hashes)
+            # Adding nothing copies the texts, so that the batch's memory can go.
+            distinct = _extended(self.distinct, texts.gather(new) + "")
+            if distinct.gather(positions.view(np.uint32)).equals(texts):
+                self.distinct = distinct
+                return positions
+            self._rehash()
+
+    def _rehash(self) -> None:
+        """Two texts had one hash. Start again with other hashes."""
+        earlier, self.distinct = self.distinct, self.distinct.clear()
+        self._numbering, self._seed = Numbering(), self._seed + 1
+        self.positions(earlier)
+
+
+def _extended(texts: pl.Series, more: pl.Series) -> pl.Series:
+    """Both, in chunks that each are an eighth of the one before at most: few, and seldom copied."""
+    chunks = texts.get_chunks()
+    while chunks and len(chunks[-1]) <= 8 * len(more):
+        more = chunks.pop().append(more).rechunk()
+    return pl.concat([*chunks, more], rechunk=False) if len(more) else texts
+
+
 class IdColumn:
     """Numbers a column of ids that arrives in batches, at four bytes a row where it can."""
 
@@ -263,10 +299,9 @@ class IdColumn:
         self.from_floats = False  # Whether a file spelled every id like "7.0".
         self._from_file = from_file
         self._integer = not from_file
-        self._rows = bytearray()  # Plain numbers, or else the codes of `_texts`.
+        self._rows = bytearray()  # Plain numbers, or else positions among `_texts`.
         self._dtype: type[np.signedinteger[Any]] = np.int32
-        self._texts: list[pl.Series] | None = None  # Categoricals: the texts new in each batch.
-        self._count = 0
+        self._texts: _Texts | None = None
 
     def add(self, ids: pl.Series) -> None:
         """Append the result of `id_series`."""
@@ -283,16 +318,9 @@ class IdColumn:
     def _add_texts(self, ids: pl.Series) -> None:
         if self._texts is None:
             earlier = pl.Series(self._array()).replace(-1, None)
-            # Categories of this column's own, which Polars frees with the last series of them.
-            self._texts = [pl.Series(dtype=pl.Categorical(pl.Categories.random()))]
-            self._rows, self._dtype = bytearray(), np.int32
+            self._rows, self._dtype, self._texts = bytearray(), np.int32, _Texts()
             self._add_texts(earlier)
-        texts = ids.cast(pl.String).cast(self._texts[0].dtype)
-        codes = texts.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        if (highest := int(codes.max(initial=-1))) >= self._count:
-            self._texts.append(texts.filter(codes >= self._count).unique())
-            self._count = highest + 1
-        self._rows += codes.data
+        self._rows += self._texts.positions(ids.cast(pl.String)).data
 
     def _array(self) -> NDArray[Any]:
         return np.frombuffer(self._rows, self._dtype)
@@ -303,17 +331,13 @@ class IdColumn:
         if self._texts is None:
             numbers, codes = _ranked(rows)
             return Ids(numbers, self._integer), codes
-        distinct, self._texts = pl.concat(self._texts), []
-        places, texts = distinct.to_physical().to_numpy(), id_texts(distinct)
-        del distinct
+        texts, self._texts = id_texts(self._texts.distinct), None
         if self._from_file and texts.str.contains(r"^-?(0|[1-9][0-9]*)\.0$").all():
             self.from_floats = texts.null_count() < len(texts)
             texts = texts.str.strip_suffix(".0")
         plain = _plain_numbers(texts)
         keys, ranks = _ranked_texts(texts) if plain is None else _ranked(plain)
-        new = np.full(self._count, -1, np.int32)
-        new[places] = ranks
-        return Ids(keys, self._integer), _renumbered(rows, new)
+        return Ids(keys, self._integer), _renumbered(rows, ranks)
 
 
 def _ranked_texts(texts: pl.Series) -> tuple[pl.Series, Codes]:

@@ -19,7 +19,6 @@ from nearkin.kernels.sparse import Floats
 # The orders in which a date of three short numbers may be meant, with a format that says so.
 ORDERS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 
-MAYBE_UNORDERED = r"^\D*\d\d?\W+\d"  # A quick test that every unordered date passes.
 
 _LONGEST = 100
 _YEAR_100 = -59_011_459_200  # %Y takes the 24 of 24-01-31 for a year before this one.
@@ -77,7 +76,7 @@ _PARSER = parser.parser(_Calendar())
 
 def is_unordered(text: str) -> bool:
     """Whether the text is like 01/02/2024, which means different days in different `ORDERS`."""
-    return _unordered(text) is not None
+    return _unordered(" ".join(text.split())) is not None
 
 
 def _unordered(text: str) -> re.Match[str] | None:
@@ -156,9 +155,14 @@ def _known_offset(name: str | None, offset: int | None) -> int | None:
     return offset
 
 
-def parse_column(texts: pl.Series, order: str | None, format: str | None = None) -> Floats:
-    """`parse` for each text, with NaN for null. Past one that is no time, more may be left NaN."""
-    seconds = np.full(len(texts), np.nan)
+def parse_column(
+    texts: pl.Series, order: str | None, format: str | None = None
+) -> tuple[Floats, bool]:
+    """`parse` for each text, with NaN for null, and whether any was unordered.
+
+    Past a text that is no time, others may be left NaN.
+    """
+    seconds, unordered = np.full(len(texts), np.nan), False
     rows = np.flatnonzero(texts.is_not_null().to_numpy())
     if format is not None and "%Z" not in format:
         with suppress(pl.exceptions.PolarsError):  # It refuses some that strptime takes.
@@ -168,24 +172,28 @@ def parse_column(texts: pl.Series, order: str | None, format: str | None = None)
         if not len(rows):
             break
         example = texts[int(rows[0])]
+        unordered |= is_unordered(example)
         if (time := _datetime(example, order, format)) is None:
-            return seconds
+            return seconds, unordered
         seconds[rows[0]] = time.timestamp()
         if (found := _format_of(example, time, order or "")) is not None:
             named = "%Z" in found
             rest = texts if len(rows) == len(texts) else texts.gather(rows)
             read = _in_format(rest, found.replace("%Z", time.tzname() or ""))
             shift = (time.utcoffset() or timedelta()).total_seconds() if named else 0
+            if len(rows) == len(texts) and not np.isnan(read.sum()):
+                return read - shift, unordered
             seconds[rows[1:]] = read[1:] - shift
         rows = rows[np.isnan(seconds[rows])]
     if len(rows):
         rest, known = texts.gather(rows), {}
         for text in rest.unique(maintain_order=True):
             known[text] = parse(text, order, format)
+            unordered |= is_unordered(text)
             if np.isnan(known[text]):
                 break
         seconds[rows] = rest.replace_strict(known, default=None, return_dtype=pl.Float64).to_numpy()
-    return seconds
+    return seconds, unordered
 
 
 def _in_format(texts: pl.Series, format: str) -> Floats:

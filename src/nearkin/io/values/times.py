@@ -95,7 +95,7 @@ def _from_texts(texts: dict[int, str]) -> list[float]:
     for at, text in texts.items():
         if text in read:
             continue
-        if dates.is_unordered(" ".join(text.split())):
+        if dates.is_unordered(text):
             read[text] = {order: dates.parse(text, order) for order in orders}
         else:
             read[text] = dict.fromkeys(orders, dates.parse(text, orders[0]))
@@ -173,7 +173,7 @@ class TimeColumn:
     def _formatted(self, texts: pl.Series, format: str) -> Floats:
         # The format also settles the order of dates that have more to them, such as a clock time.
         order = "".join(letter.lower() for letter in re.findall(r"%-?([dmYy])", format))
-        return dates.parse_column(texts, order if order in dates.ORDERS else None, format)
+        return dates.parse_column(texts, order if order in dates.ORDERS else None, format)[0]
 
     def _add_numbers(self, cells: pl.Series, place: Place) -> None:
         if np.isnan(float(cells.sum())):
@@ -212,10 +212,10 @@ class TimeColumn:
 
     def _readings(self, texts: pl.Series) -> dict[str, Floats]:
         """The times in each order that is still possible."""
-        first = dates.parse_column(texts, self._orders[0])
-        if len(self._orders) == 1 or not texts.str.contains(dates.MAYBE_UNORDERED).any():
+        first, unordered = dates.parse_column(texts, self._orders[0])
+        if not unordered:
             return dict.fromkeys(self._orders, first)
-        others = {order: dates.parse_column(texts, order) for order in self._orders[1:]}
+        others = {order: dates.parse_column(texts, order)[0] for order in self._orders[1:]}
         return {self._orders[0]: first, **others}
 
     def _add_readings(self, read: dict[str, Floats], texts: pl.Series, place: Place) -> None:
