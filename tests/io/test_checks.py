@@ -1,6 +1,8 @@
 """Readings that make no sense are asked about, and the advice leads to the right result."""
 
 import pickle
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import pytest
 from scipy import sparse
 
 import nearkin as nk
+from nearkin.cli.app import main
 from nearkin.errors import DataError, QuestionError
 
 
@@ -138,6 +141,11 @@ def test_baskets_may_have_a_header_a_count_or_a_user(saved):
     assert len(nk.read([["a", "b"], ["b"], [1, "a", "c"]], layout="baskets")) == 6
 
 
+def test_a_long_basket_takes_no_more_room_than_its_items(saved):
+    data = nk.read(saved("a,NA,b\n" + "a," * 100_000), layout="baskets", missing="NA")
+    assert data.quantities.tolist() == [1, 1, 100_000]
+
+
 @pytest.mark.parametrize("block", [3, 400])
 def test_headings_among_rows_are_refused(saved, block):
     rows = "".join(f"{user},4,2020-01-13\n" for user in range(block))
@@ -197,3 +205,12 @@ def test_a_grids_leading_column_may_count_its_ratings_or_be_skipped(saved, follo
 def test_a_plain_grid_needs_no_option(saved, corner):
     data = nk.read(saved(f"{corner},A,B,C\nAlice,5,?,1\nBob,4,,2\nCarol,,1,2\n"))
     assert (data.n_users, list(data.items), len(data)) == (3, ["A", "B", "C"], 6)
+
+
+def test_the_tutorials_command_works_on_its_table(saved, capsys):
+    page = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
+    table = re.search(r"(?m)(^\|.*\n)+", page)[0].splitlines()
+    path = saved("\n".join(line[1:-1].replace("|", ",") for line in table if "---" not in line))
+    command = re.search(r"`nearkin (predict FILE [^`]*)`", page)[1].split()
+    assert main([str(path) if word == "FILE" else word for word in command]) == 0
+    assert "2.3512" in capsys.readouterr().out

@@ -8,9 +8,11 @@ import pytest
 
 import nearkin as nk
 from nearkin.data import limits
+from nearkin.distributed.parts import part_name
 from nearkin.errors import DataError, FileError, QuestionError, TooLargeError
 from nearkin.io import locations
 from nearkin.io.formats import streams
+from nearkin.io.reading import read_pairs
 
 PARTS = {
     "part-2.csv": "user,item,rating\na,x,1\nb,x,2\n",
@@ -62,6 +64,13 @@ def test_partitions_are_columns(tmp_path):
     }
     data = nk.read(folder(tmp_path / "bare", files))
     assert (data.times.tolist(), list(data.weaker)) == ([2 * 86400], ["view"])
+
+
+def test_the_parts_of_our_own_batch_export(tmp_path):
+    lists = nk.Popular().fit([("a", "x"), ("b", "y"), ("c", "y")]).recommend_many(n=1)
+    for number, part in enumerate(lists.iter_slices(1)):
+        nk.export(part, tmp_path / part_name(number))
+    assert read_pairs(tmp_path).equals(lists.select("user", "item"))
 
 
 def test_the_baskets_of_each_file_stay_apart(tmp_path):

@@ -173,6 +173,12 @@ def test_one_level_of_nested_items(saved, written):
     assert (data.log.basket.tolist(), data.report.skipped) == ([0, 0, 2], {"no item": 1})
 
 
+def test_records_in_python_may_nest_too():
+    assert nk.read(NESTED).to_frame().rows() == [(7, "x", 2), (7, "y", 3), (8, "x", 1)]
+    entry = {"item": "x", "size": {"width": 3}, "brand": {"id": 1, "name": "Acme"}}
+    assert read_catalog([entry]).frame.select(pl.nth(4)).to_dicts() == [{"brand": "Acme"}]
+
+
 def test_a_list_of_ids_is_a_basket(saved):
     rows = [{"user": "a", "items": ["x", "y"]}, {"user": "b", "items": ["x"]}]
     for source in rows, pl.DataFrame(rows), saved(lines(*rows)):

@@ -10,7 +10,7 @@ from nearkin.data.ids import IdColumn
 from nearkin.errors import DataError, QuestionError, TooLargeError
 from nearkin.io import vocabulary
 from nearkin.io.columns import ColumnMatcher, Roles
-from nearkin.io.descriptions import catalog_of, described
+from nearkin.io.descriptions import catalog_of, described, joined
 from nearkin.io.options import option
 from nearkin.io.tables import InputTable, Place, Projection, as_text, first_true, quoted, trimmed
 from nearkin.io.values.attributes import attribute_column
@@ -84,6 +84,8 @@ def _attributes(table: InputTable, columns: Roles, matcher: ColumnMatcher) -> di
 def _attribute(parts: list[pl.Series], table: InputTable) -> pl.Series:
     if len({part.dtype for part in parts}) > 1 or parts[0].dtype == pl.Object:
         values = [cell for part in parts for cell in part.to_list()]
+        # Of objects, only a name can be kept.
+        values = [joined(cell) if isinstance(cell, dict | list) else cell for cell in values]
         return attribute_column(values, table.from_file, table.marks)
     cells = pl.concat(parts)
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration, pl.Time):

@@ -21,16 +21,17 @@ _NAMED_OBJECT = r"""["']name["']\s*:\s*("[^"]*"|'[^']*')"""
 def described(cells: pl.Series) -> pl.Series:
     """Titles or categories as text, with one spelling for each accent and space."""
     if cells.dtype == pl.Object or cells.dtype == pl.List:
-        cells = pl.Series([_joined(cell) for cell in cells.to_list()], dtype=pl.String)
+        cells = pl.Series([joined(cell) for cell in cells.to_list()], dtype=pl.String)
     text = as_text(cells).str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     return trimmed(text)
 
 
-def _joined(cell: object) -> str | None:
+def joined(cell: object) -> str | None:
+    """A cell as text, in which a list has bars and an object is its name."""
     if isinstance(cell, dict):
-        return _joined(cell.get("name"))
+        return joined(cell.get("name"))
     if isinstance(cell, list | tuple | set | np.ndarray):
-        return "|".join(filter(None, map(_joined, cell)))
+        return "|".join(filter(None, map(joined, cell)))
     return None if cell is None else str(cell)
 
 

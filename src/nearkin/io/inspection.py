@@ -26,6 +26,7 @@ def sections(data: Data) -> dict[str, Section]:
             "Most popular items": {
                 item: f"{counted(users, 'user')}  {title or ''}".rstrip()
                 for item, title, users in summary.top_items
+                if users
             },
         }
     return {heading: section for heading, section in found.items() if section}

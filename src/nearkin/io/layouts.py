@@ -69,17 +69,21 @@ def _baskets(table: InputTable, matcher: ColumnMatcher) -> LongTable:
     if not items:
         matcher.completed(table, others)
 
+    marks = [] if matcher.options.missing is None else [str(matcher.options.missing)]
+
     def lists(columns: list[pl.Series]) -> pl.Series:
         columns = [_as_lists(c) if _are_lists(c) else id_texts(c) for c in columns]
         empty = pl.lit([], pl.List(pl.String))
         frame = pl.DataFrame({str(at): cells for at, cells in enumerate(columns)})
         frame = frame.with_columns(pl.col(pl.List(pl.String)).fill_null(empty))
-        return frame.select(pl.concat_list(pl.all()).list.drop_nulls()).to_series()
+        kept = pl.element().is_not_null() & ~pl.element().is_in(marks)
+        return frame.select(pl.concat_list(pl.all()).list.filter(kept)).to_series()
 
     def chunks(projection: Projection) -> Iterator[Chunk]:
         for chunk in table.chunks(Projection([*items, *others.values()])):
-            joined = lists([chunk.columns[at] for at in items])
-            yield chunk._replace(columns=chunk.columns | {items[0]: joined})
+            columns = {at: chunk.columns[at] for at in others.values()}
+            columns[items[0]] = lists([chunk.columns[at] for at in items])
+            yield chunk._replace(columns=columns)
 
     def sample(at: int) -> pl.Series:
         return lists(list(map(table.sample, items))) if at == items[0] else table.sample(at)

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
+from nearkin import memory
 from nearkin.io.columns import ColumnMatcher
 from nearkin.io.tables import Chunk, InputTable, Projection
 
@@ -31,9 +32,11 @@ def exploded(table: InputTable, at: int, as_lists: Callable[[pl.Series], pl.Seri
                 rows, entries = spread(chunk.columns[at])
                 numbers = pl.Series(np.arange(chunk.height) + done + 1)
                 done += chunk.height
-                others = chunk._replace(columns=chunk.columns | {at: numbers, record: numbers})
-                others = others.take(rows)
-                yield others._replace(columns=others.columns | {at: entries})
+                others = {c: chunk.columns[c] for c in columns[1:]} | {record: numbers}
+                for cells in others.values():
+                    _admit(cells, rows, table)
+                repeated = chunk._replace(columns=others).take(rows)
+                yield repeated._replace(columns=repeated.columns | {at: entries})
 
     first = cache(lambda: spread(table.sample(at)))
 
@@ -41,10 +44,20 @@ def exploded(table: InputTable, at: int, as_lists: Callable[[pl.Series], pl.Seri
         rows, entries = first()
         if column == record:
             return pl.Series(rows + 1)
-        return entries if column == at else table.sample(column).gather(rows)
+        if column == at:
+            return entries
+        _admit(table.sample(column), rows, table)
+        return table.sample(column).gather(rows)
 
     names = [*table.header, "row number"]
     return replace(table, names=names, chunks=chunks, sample=sample, record=record)
+
+
+def _admit(cells: pl.Series, rows: np.ndarray, table: InputTable) -> None:
+    """Refuse to repeat lists beside other lists, where their product would not fit."""
+    if cells.dtype == pl.List:
+        entries = cells.list.len().fill_null(0).to_numpy()[rows].sum(dtype=np.int64)
+        memory.require(16.0 * entries, f"Reading {table.label}", "Skip a column of lists.")
 
 
 def flattened(

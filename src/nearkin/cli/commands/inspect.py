@@ -5,7 +5,7 @@ from nearkin.cli.output import say, show
 from nearkin.cli.reading import Reading
 from nearkin.text import printable
 
-_WIDEST = 24  # A longer name pushes its own line out, and no other.
+_WIDTHS = 24, 44  # The least and the most room for a name.
 
 
 def run(data: list[str], /, *, format: Format = "table", reading: Reading = Reading()) -> None:
@@ -24,8 +24,7 @@ def run(data: list[str], /, *, format: Format = "table", reading: Reading = Read
     if format != "table":
         show(pl.DataFrame([facts(read)]), format)
         return
-    found = sections(read)
-    width = min(max(len(name) for section in found.values() for name in section), _WIDEST)
-    for at, (heading, section) in enumerate(found.items()):
+    for at, (heading, section) in enumerate(sections(read).items()):
+        width = min(max(_WIDTHS[0], *map(len, section)), _WIDTHS[1])
         say("\n" * bool(at) + heading, style="bold")
         say("\n".join(printable(f"  {name:{width}}  {text}") for name, text in section.items()))

@@ -215,6 +215,8 @@ def _listed(values: Any) -> Any:
 def _rows_table(rows: list[Any], matcher: ColumnMatcher) -> InputTable:
     types = set(map(type, rows))
     if rows and all(issubclass(kind, Mapping) for kind in types):
+        if matcher.purpose != "catalog" and _nests_items(rows[0], matcher):
+            return object_table(_nested_frame(rows), matcher)
         names = list(dict.fromkeys(name for row in rows for name in row))
         return _table(names, len(names), len(rows), lambda at, a, b: _cells(rows[a:b], names[at]))
     strays = {kind for kind in types if not issubclass(kind, tuple | list | np.ndarray)}
@@ -235,6 +237,22 @@ def _rows_table(rows: list[Any], matcher: ColumnMatcher) -> InputTable:
         return column_of([row[at] for row in rows[start:stop]])
 
     return _table(fields if usual else None, width, len(rows), slicer)
+
+
+def _nests_items(row: Mapping[Any, Any], matcher: ColumnMatcher) -> bool:
+    """Whether a record holds a list of records, and no item of its own."""
+    flat = [
+        str(k) for k, v in row.items() if not (isinstance(v, list) and v and isinstance(v[0], dict))
+    ]
+    return len(flat) < len(row) and "item" not in matcher.roles_in(flat)
+
+
+def _nested_frame(rows: list[Any]) -> pl.DataFrame:
+    try:
+        return pl.from_dicts(rows, infer_schema_length=None)
+    except (pl.exceptions.PolarsError, TypeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise DataError(f"The records do not share one shape: {cause}") from error
 
 
 def _cells(rows: list[Mapping[Any, Any]], name: object) -> pl.Series:

@@ -195,8 +195,10 @@ def _as_lines(texts: Iterator[bytes], label: str) -> Iterator[Block]:
                 listed and entry == 1
             ):
                 raise _no_objects(label)
+            if not lengths[1:].all():
+                raise DataError(f"{label} is not valid JSON: a comma is missing between objects.")
             codes[between] = ord(" ")
-            codes[after[1:][lengths[1:] > 0]] = ord("\n")
+            codes[after[1:]] = ord("\n")
             yield Block(codes.tobytes(), entry, False)
             entry += len(ends)
     if entry == 1 and b"{" not in rest:
