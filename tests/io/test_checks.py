@@ -102,6 +102,7 @@ def test_a_user_0_with_most_rows_asks(saved, follow):
     path = saved(visits(0, 12))
     assert (follow(path)["skipped_no_user"], follow(path, choice=1)["users"]) == (12, 3)
     assert nk.read(saved(visits("eve", 12))).n_users == 3
+    assert nk.read(saved(visits(0, 12).replace("ann", "1").replace("bob", "2"))).n_users == 3
 
 
 @pytest.mark.parametrize("form", ["{}|{}", '"{}, {}"', "{};{}", "{} {}", "\"['{}', '{}']\""])

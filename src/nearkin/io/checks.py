@@ -162,7 +162,8 @@ def guest_markers(users: Ids, user: Codes, table: InputTable) -> list[int]:
     suspects = [code for word in sorted(spellings) if (code := users.code(word)) >= 0]
     zero = users.code("0") if table.named else -1
     if zero >= 0 and len(users) > 1 and np.count_nonzero(user == zero) > max(len(user) / 4, 8):
-        suspects.append(zero)
+        # In a file that is sorted by users who are numbered from 0, it is just the first.
+        suspects += [] if "1" in users and (user[1:] >= user[:-1]).all() else [zero]
     if not suspects:
         return []
     rows = np.bincount(user[user >= 0], minlength=len(users))
@@ -229,6 +230,6 @@ def check_shape(rows: Sequence[Sequence[str]], label: str) -> None:
 
 def headings(fact: str) -> DataError:
     return DataError(
-        f"{fact} and others have more, so the rows do not share one shape. Delete it, or if "
-        "it heads the rows below, rewrite the file with a user and an item on each line."
+        f"{fact} and others have more, so the rows do not share one shape. If it heads the rows "
+        "below it, rewrite the file with a user and an item on each line. If not, delete it."
     )

@@ -36,7 +36,7 @@ _READING = {
 
 
 @dataclass
-class Database:
+class QueryConnection:
     """An open connection."""
 
     label: str  # It holds no password.
@@ -76,7 +76,7 @@ def check_scheme(url: str) -> None:
 
 
 @contextmanager
-def connected(location: str) -> Iterator[Database]:
+def connected(location: str) -> Iterator[QueryConnection]:
     """The database at a URL, or in an SQLite file."""
     if is_url(location):
         check_scheme(location)
@@ -95,14 +95,14 @@ def connected(location: str) -> Iterator[Database]:
 
 
 @contextmanager
-def scratch() -> Iterator[Database]:
+def scratch() -> Iterator[QueryConnection]:
     """An empty database, which spills to a temporary file as it grows."""
     database = _sqlite("", "the files")
     with closing(database.connection):
         yield database
 
 
-def _sqlite(uri: str, label: str) -> Database:
+def _sqlite(uri: str, label: str) -> QueryConnection:
     try:
         connection = sqlite3.connect(uri, uri=True)
     except sqlite3.Error as error:
@@ -114,10 +114,10 @@ def _sqlite(uri: str, label: str) -> Database:
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.LINE_BYTES)
         return connection.cursor()
 
-    return Database(label, connection, (sqlite3.Error, ValueError, OverflowError), cursor)
+    return QueryConnection(label, connection, (sqlite3.Error, ValueError, OverflowError), cursor)
 
 
-def _postgres(url: str) -> Database:
+def _postgres(url: str) -> QueryConnection:
     try:
         import psycopg
     except ImportError:
@@ -129,7 +129,7 @@ def _postgres(url: str) -> Database:
         # A named cursor streams its rows, and takes nothing but one query.
         return database.connection.cursor(f"nearkin_{time.monotonic_ns()}")
 
-    database = Database(without_password(url), None, (psycopg.Error, ValueError), cursor)
+    database = QueryConnection(without_password(url), None, (psycopg.Error, ValueError), cursor)
     try:
         settings: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(url)
     except (psycopg.Error, UnicodeError):
@@ -152,7 +152,7 @@ def _postgres(url: str) -> Database:
     raise FileError(f"Cannot connect to {database.label}: {cause}.")
 
 
-def query_table(database: Database, query: str, seconds: float | None) -> InputTable:
+def query_table(database: QueryConnection, query: str, seconds: float | None) -> InputTable:
     """The rows of a query, which may change nothing."""
     query, label = query.strip().rstrip(";"), f"the query on {database.label}"
     seconds = seconds or _SECONDS
@@ -229,7 +229,7 @@ def query_table(database: Database, query: str, seconds: float | None) -> InputT
     return table
 
 
-def load(database: Database, name: str, table: InputTable, query: str) -> None:
+def load(database: QueryConnection, name: str, table: InputTable, query: str) -> None:
     """Add the columns of a table that a query may use."""
     everything = re.search(r"(?i)(?<!\()\*|\bnatural\b", query)
     names: dict[str, int] = {}

@@ -67,7 +67,7 @@ def read_interactions(long: LongTable, matcher: ColumnMatcher) -> Data:
         for at in (at for at in free if key(table.names[at]) == "time"):
             if table.texts(at).str.contains(_CLOCK).any():
                 columns["clock"] = at
-    rows = _Rows(long._replace(columns=columns), matcher, free)
+    rows = _LogBuilder(long._replace(columns=columns), matcher, free)
     for chunk in table.filled_chunks(rows.projection()):
         rows.add(chunk)
     del chunk
@@ -108,7 +108,7 @@ def _side_by_side(jobs: list[Callable[[], Result]], rows: int) -> list[Result]:
         return list(pool.map(operator.call, jobs))
 
 
-class _Rows:
+class _LogBuilder:
     """Gathers chunks into compact arrays, and counts what it must leave out."""
 
     def __init__(self, long: LongTable, matcher: ColumnMatcher, free: list[int]) -> None:
