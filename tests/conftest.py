@@ -31,7 +31,7 @@ def postgres():
     pytest.importorskip("psycopg")
     if programs() is None:
         pytest.skip("PostgreSQL is not installed")
-    with closing(Postgres()) as server:
+    with closing(Postgres(fsync=False)) as server:
         yield server
 
 

@@ -20,7 +20,8 @@ def programs():
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, fsync=True):
+        self._fsync = "on" if fsync else "off"  # Only a crash of the machine needs it.
         self._folder = Path(tempfile.mkdtemp(prefix="nearkin-postgres-"))
         self._user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
         if self._user:
@@ -39,7 +40,7 @@ class Postgres:
         )
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k ''"
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "--wait", "-l", "log", "-o", options)
 
     def crash(self):

@@ -185,6 +185,16 @@ def test_identical_lines_all_count_and_a_second_import_adds_nothing(till, import
     assert imported(till, shuffled, "other.csv")[:3] == (1, 0, 3)
 
 
+def test_baskets_without_users_join_no_customer_and_no_other_file(till, imported):
+    till.add([(1, "sofa")])
+    imported(till, "order,item 1,tea 1,jam")
+    for day, text in enumerate(["tea,egg jam,pie", "pie,egg tea,jam", "pie,egg tea,jam"]):
+        imported(till, text, f"{day}.csv", layout="baskets")
+    till.add(pl.DataFrame({"basket": [9, 9], "item": ["tea", "pie"]}))
+    sizes = till.interactions().group_by("user", maintain_order=True).len()
+    assert sizes["len"].to_list() == [1, *[2] * 6] and sizes["user"][-1] is None
+
+
 def test_a_file_of_returns_alone_is_imported(till, imported):
     imported(till, "user,item,quantity ann,tea,2 bob,tea,1")
     assert imported(till, "user,item,quantity ann,tea,-2", "returns.csv").rows == 1

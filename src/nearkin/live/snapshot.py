@@ -24,4 +24,6 @@ class Snapshot(NamedTuple):
         code = contents.person(name)
         if code >= 0 and contents.users[code] != name:
             user = contents.users[code]
-        return user, history_of(contents, code) if code >= 0 and code in self.touched else None
+        # A model takes no ratings of another scale, so after a change they wait for the refresh.
+        laid_over = code in self.touched and contents.profile.scale == self.model.data.scale
+        return user, history_of(contents, code) if code >= 0 and laid_over else None

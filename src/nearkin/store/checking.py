@@ -20,7 +20,7 @@ from nearkin.io.values.times import TimeError, many_seconds
 from nearkin.store.contents import ROW
 from nearkin.store.errors import RowError
 from nearkin.store.profile import HOW_TO_CHANGE_KIND, Profile
-from nearkin.store.reading import read_for, rows_of
+from nearkin.store.reading import has_no_users, read_for, rows_of
 from nearkin.store.writes import NOW, Add, Rows
 
 LARGEST_QUANTITY = 1e15
@@ -87,7 +87,10 @@ def _from_table(table: Any, profile: Profile) -> Add:
     data = read_for(table, profile, guest="", skip="id" if has_ids else None)
     if len(data.log) < len(table):
         raise _skipped(table, data)
-    return Add(rows_of(data), id_texts(list(table["id"])).to_list() if has_ids else [])
+    rows = rows_of(data)
+    if has_no_users(data):  # They are guests, as in dicts.
+        rows.records["user"] = -1
+    return Add(rows, id_texts(list(table["id"])).to_list() if has_ids else [])
 
 
 def _skipped(table: Any, data: Data) -> DataError:

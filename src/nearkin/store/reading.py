@@ -56,7 +56,21 @@ def rows_of(data: Data) -> Rows:
     if with_baskets:
         baskets = _texts(log.baskets) if log.baskets else _basket_names(records, users, items)
     integer = {"user": log.users.integer, "item": log.items.integer}
+    if with_baskets and has_no_users(data):  # Order 17 must not become customer 17.
+        records["user"], users, integer["user"] = (
+            log.basket,
+            [f"basket {b}" for b in baskets],
+            False,
+        )
     return Rows(records, users, items, baskets, integer, log.event is not None)
+
+
+def has_no_users(data: Data) -> bool:
+    """Whether the reader took each basket for a user, for want of any."""
+    log, columns = data.log, data.report.columns
+    if log.basket is None or columns.get("user") != columns.get("basket"):
+        return False
+    return np.array_equal(log.user, log.basket)
 
 
 def _texts(ids: Ids) -> list[str]:

@@ -100,7 +100,7 @@ def history_of(contents: Contents, user: int) -> list[tuple[Any, ...]]:
         rows["value"].tolist(),
         [time if time == time else None for time in times],
     ]
-    if contents.profile.kind == "events":
+    if contents.profile.typed:
         columns.append([events.NAMES[code] for code in rows["event"].tolist()])
     return list(zip(*columns, strict=True))
 
