@@ -285,11 +285,13 @@ class _Texts:
 
 
 def _extended(texts: pl.Series, more: pl.Series) -> pl.Series:
-    """Both, in chunks that each are an eighth of the one before at most: few, and seldom copied."""
+    """Both, in few chunks, which are quick to gather from. A long one is rarely copied."""
+    if not len(more):
+        return texts
     chunks = texts.get_chunks()
-    while chunks and len(chunks[-1]) <= 8 * len(more):
+    while chunks and len(chunks[-1]) <= max(8 * len(more), 4 * _FEW):
         more = chunks.pop().append(more).rechunk()
-    return pl.concat([*chunks, more], rechunk=False) if len(more) else texts
+    return pl.concat([*chunks, more], rechunk=False)
 
 
 class IdColumn:
