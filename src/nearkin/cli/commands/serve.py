@@ -28,7 +28,14 @@ Opener = Callable[[], "Recommender"]
 _PORT = 8000
 _MOST_WORKERS = 256
 _STORE_ENDINGS = (".db", ".sqlite", ".sqlite3")
-_EXTRA_MODULES = ("fastapi", "fastapi_offline", "httptools", "prometheus_client", "uvicorn")
+_EXTRA_MODULES = (
+    "fastapi",
+    "fastapi_offline",
+    "httptools",
+    "prometheus_client",
+    "python_multipart",
+    "uvicorn",
+)
 
 
 def _whole(_: object, text: str) -> list[str]:

@@ -1,18 +1,14 @@
-"""The page, and the routes that only it needs."""
+"""The page's own routes: its files, and the jobs that read, import and evaluate."""
 
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from fastapi import FastAPI
-from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
-
-_PAGE = Path(__file__).parent.parent / "page"
-_POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
 
-def mount(app: FastAPI) -> None:
-    app.mount("/page", StaticFiles(directory=_PAGE))
+def mount(app: "FastAPI") -> None:
+    # Not at the top: a job's process imports this package before it has lowered its priority.
+    from nearkin.server.console import assets, routes
 
-    @app.get("/")
-    async def page() -> FileResponse:
-        return FileResponse(_PAGE / "index.html", headers={"Content-Security-Policy": _POLICY})
+    app.include_router(routes.router)
+    assets.mount(app)

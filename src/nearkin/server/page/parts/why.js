@@ -1,0 +1,90 @@
+// The picture of an explanation: waterfalls whose steps add up to the score and to the rating.
+
+import { link } from "../lib/address.js";
+import { h } from "../lib/dom.js";
+import { number, people, percent } from "../lib/text.js";
+import { inWords } from "./signals.js";
+import { hint, nameOf } from "./widgets.js";
+
+/** Each part has a `label`, a `contribution` and the `text` of that. So has the `total`. */
+function waterfall(title, parts, total) {
+  let running = 0;
+  const steps = parts.map((part) => ({
+    ...part,
+    from: running,
+    to: (running += part.contribution),
+  }));
+  const ends = [0, ...steps.map((step) => step.to)];
+  const low = Math.min(...ends);
+  const span = Math.max(...ends) - low || 1;
+  const length = (amount) => `${(100 * amount) / span}%`;
+
+  function row({ kind, label, from, to, text }) {
+    const place = {
+      "--left": length(Math.min(from, to) - low),
+      "--width": length(Math.abs(to - from)),
+    };
+    const look = kind === "base" || kind === "total" ? kind : to < from ? "down" : "up";
+    return h(
+      `tr.${look}`,
+      {},
+      h("th", { scope: "row" }, label),
+      h("td.lane", {}, h("span", place)),
+      h("td.amount", {}, text),
+    );
+  }
+
+  const rows = [...steps, { ...total, kind: "total", from: 0, to: running }].map(row);
+  return h("table.waterfall", {}, h("caption", {}, title), h("tbody", {}, rows));
+}
+
+/** Scores have no unit, so each signal shows its share of all that speaks for the item. */
+function score(signals, total, voice) {
+  const gains = signals.reduce((sum, { contribution }) => sum + Math.max(0, contribution), 0);
+  const part = (entry) => {
+    const behind = entry.people ? people(entry.people) : entry.items?.map(nameOf).join(" · ");
+    const share = percent(Math.abs(entry.contribution / (gains || total)));
+    const text = entry.contribution < 0 ? `−${share}` : share;
+    return {
+      ...entry,
+      label: [inWords(entry, voice), behind ? h("div.detail", {}, behind) : null],
+      text,
+    };
+  };
+  return waterfall("Why it is listed", signals.map(part), { label: "Score", text: number(total) });
+}
+
+function rating({ parts, total }) {
+  const signed = (amount) => (amount < 0 ? "−" : "+") + Math.abs(amount).toFixed(2);
+  const part = (each) => ({
+    ...each,
+    text: each.kind === "base" ? each.contribution.toFixed(2) : signed(each.contribution),
+  });
+  return waterfall("How the predicted rating adds up", parts.map(part), {
+    label: "Predicted rating",
+    text: total.toFixed(2),
+  });
+}
+
+export function picture(explanation, voice) {
+  const { ranking, shared } = explanation;
+  const signals = explanation.signals.filter((entry) => entry.contribution);
+  const chip = (entry) =>
+    h(
+      "a.chip",
+      { href: link("items", { item: entry.item }) },
+      nameOf(entry),
+      " ",
+      h("small", {}, people(entry.people)),
+    );
+  return [
+    h(
+      "div.sums",
+      {},
+      signals.length ? score(signals, ranking.total, voice) : hint(explanation.why),
+      explanation.rating && rating(explanation.rating),
+    ),
+    shared.length > 0 &&
+      h("div.chips", {}, h("span.hint", {}, "Chosen in common"), shared.map(chip)),
+  ];
+}
