@@ -1,3 +1,5 @@
+from datetime import date
+
 import polars as pl
 import pytest
 
@@ -71,3 +73,86 @@ def test_guests_count_for_popularity(shop):
 def test_ratings_are_not_purchases(call):
     with pytest.raises(nk.NearkinError, match="needs purchases"):
         getattr(nk.fit(FIVE), call)("A")
+
+
+def sales(*spells, catalog=None):
+    """A model of (item, buyers, first day, last day), where everyone buys once, at an even pace."""
+    lines = [
+        (f"{item}{at}", item, 1.7e9 + (first + (last - first) * at / buyers) * DAY)
+        for item, buyers, first, last in spells
+        for at in range(buyers)
+    ]
+    return nk.fit(nk.read(pl.DataFrame(lines, ["user", "item", "time"], orient="row"), items=catalog))
+
+
+def listed(results):
+    return [entry[0] for entry in results]
+
+
+def test_a_small_basket_says_more_than_a_huge_one():
+    lines = [(f"u{at}", item, f"s{at}") for at in range(2) for item in ("tea", "cup")]
+    lines += [(f"v{at}", item, f"h{at}") for at in range(3) for item in ("tea", *map(str, range(150)))]
+    lines += [(f"w{at}", "cup", f"c{at}") for at in range(2)]
+    model = nk.fit(pl.DataFrame(lines, ["user", "item", "basket"], orient="row"))
+    assert listed(model.bought_together("tea", 1)) == ["cup"]
+
+
+def test_min_people_counts_people_and_not_their_baskets():
+    lines = [("kim", item, f"k{at}") for at in range(9) for item in ("tea", "gin")]
+    lines += [(user, item, user) for user in "abc" for item in ("tea", "cup")]
+    lines += [(user, "gin", user) for user in "xyz"]
+    model = nk.fit(pl.DataFrame(lines, ["user", "item", "basket"], orient="row"))
+    for ask in model.bought_together, model.similar_items, nk.ItemKNN().fit(model.data).similar_items:
+        assert listed(ask("tea")) == ["cup", "gin"]
+        assert listed(ask("tea", min_people=3)) == ["cup"]
+        assert listed(ask("tea", min_people=4)) == []
+
+
+def test_only_purchases_feed_buy_again_and_baskets():
+    lines = [
+        (user, item, event, user)
+        for user in "ab"
+        for item, event in (("tea", "purchase"), ("cup", "purchase"), ("sofa", "cart"), ("rug", "view"))
+    ]
+    lines += [("a", "cup", "refund", "r"), ("a", "tea", "view", "a"), ("a", "tea", "view", "a")]
+    model = nk.fit(pl.DataFrame(lines, ["user", "item", "event", "basket"], orient="row"))
+    assert listed(model.buy_again("a")) == ["tea"]
+    assert model.buy_again("a")[0] in model.buy_again("b")
+    history = [{"item": item, "event": event} for user, item, event, _ in lines if user == "a"]
+    assert model.buy_again(history=history) == model.buy_again("a")
+    assert listed(model.bought_together("tea")) == ["cup"]
+    assert set(listed(model.similar_items("tea"))) == {"cup", "sofa", "rug"}
+
+
+def test_retailrockets_buy_again_holds_only_purchases(public_data):
+    events = pl.read_parquet(public_data / "retailrocket" / "events.parquet")
+    lists = nk.Popular().fit(events).buy_again_many(n=10_000)
+    bought = events.filter(event="transaction")
+    assert set(lists["user", "item"].rows()) == set(bought["user", "item"].rows())
+
+
+def test_trending_is_what_rises_and_no_customer_carries_it():
+    model = sales(("steady", 400, 0, 100), ("over", 300, 0, 50), ("rising", 40, 92, 100))
+    assert listed(model.trending()) == ["rising", "steady", "over"]
+    rows = model.data.to_frame().select("user", "item", "time")
+    spree = [("kim", f"odd{at % 30}", rows["time"].max()) for at in range(300)]
+    later = nk.fit(pl.concat([rows, pl.DataFrame(spree, rows.schema, orient="row")]))
+    assert listed(later.trending(2)) == ["rising", "steady"]
+    assert listed(later.trending(min_people=3)) == ["rising", "steady", "over"]
+    with pytest.raises(nk.NearkinError, match="needs times"):
+        nk.fit(rows.drop("time")).trending()
+
+
+def test_new_arrivals_by_the_catalogs_date_or_the_first_sale(shop):
+    spells = ("old", 9, 0, 100), ("recent", 3, 80, 90), ("older", 3, 40, 100)
+    catalog = pl.DataFrame({"item": ["unsold", "old", "last"]})
+    assert listed(sales(*spells, catalog=catalog).new_arrivals(4)) == [
+        "last", "unsold", "recent", "older"
+    ]  # fmt: skip
+    dated = catalog.with_columns(created_at=pl.Series([date(2020, 1, 1), date(2030, 1, 1), None]))
+    assert listed(sales(*spells, catalog=dated).new_arrivals()) == [
+        "last", "old", "recent", "older", "unsold"
+    ]  # fmt: skip
+    # Only guests have bought cake, which is no reason to call it brand new.
+    described = shop.masked(catalog=shop.catalog.updated(pl.DataFrame({"item": ["pie", "cake"]})))
+    assert listed(described.new_arrivals(3)) == ["pie", "cake", "hat"]

@@ -6,7 +6,7 @@ from nearkin.data import Ids, Log
 from nearkin.data.corpus import Corpus
 from nearkin.data.evidence import pairs_of
 from nearkin.kernels.cooccurrence import partners
-from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse, offsets
+from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse
 
 # A pair in a group of m items weighs (m − 1) to the minus this power.
 _HISTORY_POWER, _BASKET_POWER = 0.5, 0.75
@@ -68,8 +68,7 @@ def _basket_of_lines(log: Log) -> Codes:
         return log.user
     baskets = np.full(len(log), -1, np.int32) if log.basket is None else log.basket.copy()
     loose = np.flatnonzero((baskets < 0) & (log.user >= 0))
-    users, times = log.user[loose], np.zeros(len(loose)) if log.time is None else log.time[loose]
-    order = np.lexsort((times, users))
-    new = (np.diff(users[order], prepend=-1) != 0) | (np.diff(times[order], prepend=0) != 0)
-    baskets[loose[order]] = baskets.max(initial=-1) + offsets(new)[1:]
+    moments = 0 if log.time is None else np.unique(log.time[loose], return_inverse=True)[1]
+    visits = np.unique(log.user[loose].astype(np.int64) << 32 | moments, return_inverse=True)[1]
+    baskets[loose] = baskets.max(initial=-1) + 1 + visits
     return baskets

@@ -1,6 +1,7 @@
 """A shop's other lists: buy again, bought together, trending and new arrivals."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -20,6 +21,7 @@ from nearkin.lists.listing import Listing, Ranked
 from nearkin.lists.per_user import NOBODY_APART, PerUser
 from nearkin.lists.results import BASKETS, HISTORY, NEW, TRENDING, Recommendations
 from nearkin.lists.rules import Rules
+from nearkin.lists.selection import Selector
 from nearkin.lists.view import View
 from nearkin.signals.popularity import demand
 
@@ -47,11 +49,11 @@ class BuyAgain(Listing):
     def __init__(self, view: View, n: int, rules: Rules) -> None:
         _require_events(view.corpus, "buy_again", "recommend with exclude_seen=False")
         super().__init__(view.selector, n, rules)
-        self._view, self._demand = view, view.built("demand", _demand_factors)
+        self._view, self._demand = view, view.built(_demand_factors)
 
     def of_users(self, users: Codes, apart: PerUser = NOBODY_APART) -> Ranked:
         log, (log_users, items) = self._view.data.goal_log, self._view.log_codes
-        places = self._view.built("lines", _lines_by_user).take(look_up(log_users, users, -1))
+        places = self._view.built(_lines_by_user).take(look_up(log_users, users, -1))
         lines = replace(log.select(places.indices), user=places.row_of_entries())
         lines = replace(lines, users=Ids.range(len(users)), item=items[lines.item])
         return self.of_lines(lines.select(lines.item >= 0), apart)
@@ -93,7 +95,7 @@ class BoughtTogether(Listing):
     def __init__(self, view: View, n: int, rules: Rules) -> None:
         _require_events(view.corpus, "bought_together", "similar_items")
         super().__init__(view.basket_selector, n, rules)
-        self.baskets = view.built("baskets", _baskets)
+        self.baskets = view.built(_baskets)
 
     def of(self, carts: Sparse) -> Ranked:
         """The list for each row of distinct items."""
@@ -118,8 +120,12 @@ def trending(view: View, n: int, rules: Rules) -> Recommendations:
             "trending needs times, and these data have none. A newcomer's list has best sellers."
         )
     listing = Listing(view.selector, n, rules)
-    rankings = view.built("trends", lambda corpus: lru_cache(4)(partial(_trends, corpus)))
+    rankings = view.built(_trends_by_people)
     return _for_everyone(listing, rankings(rules.min_people), TRENDING)
+
+
+def _trends_by_people(corpus: Corpus) -> Callable[[int], Ranking]:
+    return lru_cache(4)(partial(_trends, corpus))
 
 
 def _trends(corpus: Corpus, min_people: int) -> Ranking:
@@ -136,25 +142,32 @@ def new_arrivals(view: View, n: int, rules: Rules) -> Recommendations:
     listing, attributes = Listing(view.selector, n, rules), view.catalog.attributes
     dates = [name for name, kind in attributes.items() if kind == "date"]
     names = [name for name in dates if _ARRIVAL.search(name.lower())][:1]
-    first_events = view.built("first events", lambda _: _first_events(view))
-    ranking = view.selector.remembered(
-        ("arrivals", *names), names, lambda each: _newness(each.items, first_events, *names)
-    )
+    (ids, first_events), fitted = view.built(_first_events), view.log_codes[1]
+
+    def build(selector: Selector) -> Ranking:
+        logged, others = fitted.copy(), np.flatnonzero(fitted < 0)
+        logged[others] = selector.items.codes(ids.list(others.tolist()))
+        return _newness(selector.items, logged, first_events, *names)
+
+    ranking = view.selector.remembered(("arrivals", *names), names, build)
     return _for_everyone(listing, ranking, NEW)
 
 
-def _first_events(view: View) -> Floats:
-    """The time of each fitted item's first event. Without times, none of them is new."""
-    log, codes = view.data.log, view.log_codes[1]
-    if log.time is None:
-        return np.full(view.data.n_items, -np.inf)
-    earliest = np.full(view.data.n_items + 1, np.inf)  # The spare cell takes the other items.
-    np.minimum.at(earliest, codes[log.item], log.time)
-    return earliest[:-1]
+def _first_events(corpus: Corpus) -> tuple[Ids, Floats]:
+    """The log's items, guests' too, and when each first came up. Without times, none is new."""
+    data = corpus.data
+    if data.times is None:
+        ids = data.items if data.log_is_pairs else data.log.items
+        return ids, np.full(len(ids), -np.inf)
+    earliest = np.full(len(data.log.items), np.inf)
+    np.minimum.at(earliest, data.log.item, data.log.time)  # type: ignore[arg-type]
+    return data.log.items, earliest
 
 
-def _newness(items: Items, first_events: Floats, name: str | None = None) -> Ranking:
-    times = np.append(first_events, np.full(len(items) - items.n_known, np.inf))
+def _newness(items: Items, logged: Codes, first_events: Floats, name: str | None = None) -> Ranking:
+    times = np.full(len(items) + 1, np.inf)  # The spare cell takes what cannot be listed.
+    times[logged] = first_events
+    times = times[:-1]
     if name is not None:
         stated = items.attribute(name).values
         times = np.where(np.isnan(stated), times, stated)

@@ -39,8 +39,8 @@ class SimilarItems(Listing):
         super().__init__(view.selector, n, rules)
         self._view, self._side = view, view.side("items")
         if view.roles.is_default:
-            self._cooccurrence = view.built("cooccurrence", Cooccurrence.of_users)
-            self._selling = view.built("still selling", _still_selling)
+            self._cooccurrence = view.built(Cooccurrence.of_users)
+            self._selling = view.built(_still_selling)
         else:
             self._search = view.search("items")
 

@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -71,8 +71,8 @@ class View:
     def __init__(self, roles: Roles) -> None:
         self.roles, self.corpus, self.data = roles, roles.corpus, roles.corpus.data
         self.catalog, self.erased = self.data.catalog, NO_CODES
-        self._built: dict[str, Any] = {}
-        self._locks: dict[str, threading.Lock] = {}
+        self._built: dict[Any, Any] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
 
     def settle(self, arguments: Mapping[str, Any]) -> None:
         """Before the first query: note that these arguments were chosen by an earlier fit."""
@@ -94,14 +94,23 @@ class View:
                 twin.signal = self.signal.with_items(twin.items)
         return twin
 
-    def built(self, name: str, build: Callable[[Corpus], Built]) -> Built:
-        """Something else that is built from the same data, on first need."""
-        if name not in self._built:
-            with self._locks.setdefault(name, threading.Lock()):
-                if name not in self._built:
-                    self._built[name] = build(self.corpus)
-        found: Built = self._built[name]
+    def built(self, build: Callable[[Corpus], Built], key: Hashable = None) -> Built:
+        """Something else that is built from the same data, on first need.
+
+        Without a `key`, `build` is a plain function, which a later fit can call ahead of need.
+        """
+        key = key or build
+        if key not in self._built:
+            with self._locks.setdefault(key, threading.Lock()):
+                if key not in self._built:
+                    self._built[key] = build(self.corpus)
+        found: Built = self._built[key]
         return found
+
+    def warm_like(self, earlier: "View") -> None:
+        if earlier.corpus.rated == self.corpus.rated:
+            for build in filter(callable, list(earlier._built)):
+                self.built(build)
 
     def warm(self) -> None:
         """Build all that a personal list needs, and all that takes Polars, which a fork loses."""
@@ -141,7 +150,7 @@ class View:
     @property
     def log_codes(self) -> tuple[Codes, Codes]:
         """The log's code of each fitted user, and the fitted code of each of the log's items."""
-        return self.built("log codes", _log_codes)
+        return self.built(_log_codes)
 
     @lazy
     def signal(self) -> Signal:
@@ -152,14 +161,14 @@ class View:
         return self.roles.signal.with_items(self.items)
 
     def side(self, axis: Axis) -> Side:
-        return self.built(axis, lambda corpus: Side(corpus.evidence, axis))
+        return getattr(self.corpus.evidence, axis)  # type: ignore[no-any-return]
 
     def search(self, axis: Axis) -> NeighborSearch:
         if axis not in self.roles.searches:
             raise UnsupportedError(
                 f"This model does not compare {axis}. Use the default or a KNN model."
             )
-        return self.built(f"search of {axis}", lambda _: self.roles.searches[axis]())
+        return self.built(lambda _: self.roles.searches[axis](), axis)
 
     def remaining_data(self) -> Data:
         """The data without the erased users' rows or ids."""

@@ -1,7 +1,7 @@
 """The questions that every model answers."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -54,6 +54,15 @@ class Model(Estimator):
     def people(self) -> Offsets:
         """For each item of the data, the number of users who have it."""
         return people(self.corpus)
+
+    def warm(self, like: "Model | None" = None) -> Self:
+        """Build now what personal lists and predictions need, and what a fork could not build.
+
+        With an earlier model, also build what the other lists that it was asked for need.
+        """
+        if like is not None:
+            self._view.warm_like(like._view)
+        return super().warm()
 
     def finder(self, axis: Axis) -> NeighborSearch:
         """The search for the nearest users or items, by the model's measure."""
