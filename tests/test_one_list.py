@@ -2,7 +2,6 @@
 
 import json
 
-import httpx
 import pytest
 
 import nearkin as nk
@@ -34,7 +33,7 @@ def test_every_interface_gives_the_same_list(orders, catalog, tmp_path, capsys):
         lists[name] = json.loads(capsys.readouterr().out)
     with nk.open(store) as live:
         lists["store"] = live.recommend(5, **RULES).to_frame().to_dicts()
-    with serving(store) as server, httpx.Client(base_url=server.url) as client:
+    with serving(store) as client:
         path = "/v1/recommendations"
         lists["GET"] = client.get(path, params={"user": 5, **SPELLED}).json()["items"]
         lists["POST"] = client.post(path, json={"user": 5, **RULES}).json()["items"]

@@ -88,6 +88,18 @@ def test_some_users_with_filters_and_reasons(client, model):
     assert nk.distributed.recommend_many(model, client, []).is_empty()
 
 
+@pytest.mark.parametrize("query", ["recommend", "buy_again", "bought_together", "similar_items"])
+def test_every_batch_takes_the_rules(client, model, query):
+    rows = model.data.to_frame().select("user", "item")
+    new = pl.DataFrame({"item": [999], "title": ["The Glass Moon"], "price": [1.0]})
+    shop = nk.fit(nk.read(rows, items=model.catalog.updated(new)))
+    rules = {"where": "year>1990", "boost": {"category=Horror": 2}, "cap": {"category": 2}, "pin": 3}
+    if query in ("recommend", "buy_again"):
+        rules |= {"exclude": rows[::2], "only": {user: range(user % 90) for user in range(400)}}
+    got = pl.concat(nk.distributed.batches(shop, client, query, n=4, titles=True, **rules))
+    same(got, getattr(shop, f"{query}_many")(n=4, titles=True, **rules))
+
+
 def test_predictions_in_input_order(client, model):
     pairs = model.data.to_frame().sample(500, seed=1, shuffle=True)["user", "item"].rows()
     pairs += [pairs[0], (99999, 1), (1, "no film")]

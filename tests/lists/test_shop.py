@@ -82,7 +82,9 @@ def sales(*spells, catalog=None):
         for item, buyers, first, last in spells
         for at in range(buyers)
     ]
-    return nk.fit(nk.read(pl.DataFrame(lines, ["user", "item", "time"], orient="row"), items=catalog))
+    return nk.fit(
+        nk.read(pl.DataFrame(lines, ["user", "item", "time"], orient="row"), items=catalog)
+    )
 
 
 def listed(results):
@@ -91,7 +93,9 @@ def listed(results):
 
 def test_a_small_basket_says_more_than_a_huge_one():
     lines = [(f"u{at}", item, f"s{at}") for at in range(2) for item in ("tea", "cup")]
-    lines += [(f"v{at}", item, f"h{at}") for at in range(3) for item in ("tea", *map(str, range(150)))]
+    lines += [
+        (f"v{at}", item, f"h{at}") for at in range(3) for item in ("tea", *map(str, range(150)))
+    ]
     lines += [(f"w{at}", "cup", f"c{at}") for at in range(2)]
     model = nk.fit(pl.DataFrame(lines, ["user", "item", "basket"], orient="row"))
     assert listed(model.bought_together("tea", 1)) == ["cup"]
@@ -102,7 +106,11 @@ def test_min_people_counts_people_and_not_their_baskets():
     lines += [(user, item, user) for user in "abc" for item in ("tea", "cup")]
     lines += [(user, "gin", user) for user in "xyz"]
     model = nk.fit(pl.DataFrame(lines, ["user", "item", "basket"], orient="row"))
-    for ask in model.bought_together, model.similar_items, nk.ItemKNN().fit(model.data).similar_items:
+    for ask in (
+        model.bought_together,
+        model.similar_items,
+        nk.ItemKNN().fit(model.data).similar_items,
+    ):
         assert listed(ask("tea")) == ["cup", "gin"]
         assert listed(ask("tea", min_people=3)) == ["cup"]
         assert listed(ask("tea", min_people=4)) == []
@@ -112,7 +120,12 @@ def test_only_purchases_feed_buy_again_and_baskets():
     lines = [
         (user, item, event, user)
         for user in "ab"
-        for item, event in (("tea", "purchase"), ("cup", "purchase"), ("sofa", "cart"), ("rug", "view"))
+        for item, event in (
+            ("tea", "purchase"),
+            ("cup", "purchase"),
+            ("sofa", "cart"),
+            ("rug", "view"),
+        )
     ]
     lines += [("a", "cup", "refund", "r"), ("a", "tea", "view", "a"), ("a", "tea", "view", "a")]
     model = nk.fit(pl.DataFrame(lines, ["user", "item", "event", "basket"], orient="row"))

@@ -24,7 +24,9 @@ def test_a_similarity_is_its_cosine_times_its_support():
 
 def test_what_still_sells_comes_first():
     lines = [(f"u{at}", item, 1.7e9 + at * DAY) for at in range(60) for item in ("tea", "gone")]
-    lines += [(f"u{at}", item, 1.7e9 + at * 2 * DAY) for at in range(60, 110) for item in ("tea", "on")]
+    lines += [
+        (f"u{at}", item, 1.7e9 + at * 2 * DAY) for at in range(60, 110) for item in ("tea", "on")
+    ]
     assert [entry.id for entry in fitted(lines).similar_items("tea")] == ["on", "gone"]
     untimed = fitted([line[:2] for line in lines])
     assert [entry.id for entry in untimed.similar_items("tea")] == ["gone", "on"]
