@@ -93,7 +93,12 @@ def test_every_batch_takes_the_rules(client, model, query):
     rows = model.data.to_frame().select("user", "item")
     new = pl.DataFrame({"item": [999], "title": ["The Glass Moon"], "price": [1.0]})
     shop = nk.fit(nk.read(rows, items=model.catalog.updated(new)))
-    rules = {"where": "year>1990", "boost": {"category=Horror": 2}, "cap": {"category": 2}, "pin": 3}
+    rules = {
+        "where": "year>1990",
+        "boost": {"category=Horror": 2},
+        "cap": {"category": 2},
+        "pin": 3,
+    }
     if query in ("recommend", "buy_again"):
         rules |= {"exclude": rows[::2], "only": {user: range(user % 90) for user in range(400)}}
     got = pl.concat(nk.distributed.batches(shop, client, query, n=4, titles=True, **rules))

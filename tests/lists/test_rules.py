@@ -168,6 +168,8 @@ def test_explanations_add_up_under_rules_and_name_them(model):
     assert [each.ranking.total for each in told] == pytest.approx([e.score for e in found], 1e-5)
     assert [each.source for each in told] == [entry.source for entry in found]
     assert model.reasons(5, items, **rules) == [each.sentence() for each in told]
+    with_reasons = model.recommend(5, why=True, **rules).to_frame()
+    assert with_reasons["why"].to_list() == [each.sentence() for each in told]
     assert str(told[0]) == "It is a featured item."
 
 

@@ -15,8 +15,7 @@ from nearkin.lazy import lazy
 EVENT_WEIGHTS = {"view": 0.3, "wish": 0.6, "cart": 0.8}  # The goal's is 1.
 NEWEST = 1e15  # A line with no time is at this time plus its position.
 
-_SESSION_DECAY = 0.6
-_SESSION_POWER = 0.6  # The latest item weighs the history's length to this power.
+_SESSION_DECAY = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,10 +109,9 @@ class Histories:
         return rows.with_values(rows.filled * self._emphasis(rows)) if len(self.session) else rows
 
     def _emphasis(self, row: Sparse) -> Floats:
-        """What the session multiplies each entry by. A longer history takes more to outweigh."""
+        """What the session multiplies each entry by. Its latest weighs as much as all others."""
         factors, steps_back = np.ones(len(row.indices)), np.arange(len(self.session))[::-1]
-        latest = len(row.indices) ** _SESSION_POWER
-        factors[row.indices.searchsorted(self.session)] += latest * _SESSION_DECAY**steps_back
+        factors[row.indices.searchsorted(self.session)] += len(factors) * _SESSION_DECAY**steps_back
         return factors
 
     @lazy

@@ -19,7 +19,7 @@ from nearkin.kernels.sparse import Codes, Sparse, grouped
 from nearkin.lists.listing import Listing, length
 from nearkin.lists.per_user import PerUser
 from nearkin.lists.personal import Personal
-from nearkin.lists.reasons import reasons
+from nearkin.lists.reasons import public_wording, reasons
 from nearkin.lists.results import SOURCES
 from nearkin.lists.rules import Rules
 from nearkin.lists.selection import ranks
@@ -27,7 +27,6 @@ from nearkin.lists.shop import BoughtTogether, BuyAgain
 from nearkin.lists.similar import SimilarItems, nearest_users
 from nearkin.lists.view import View
 from nearkin.neighbors.search import BLOCK_WORK
-from nearkin.signals.wording import Wording
 
 _FRAME_ROWS = 200_000
 _ROW_WORK = 100
@@ -122,7 +121,7 @@ def _work(listing: Listing, scoring: float) -> float:
 def recommend(view: View, users: Any, n: int, rules: Rules, titles: bool, why: bool) -> Frames:
     codes, ids = _users(view, users)
     listing, apart = Personal(view, n, rules).for_batch(), PerUser.of_users(rules, view.items, ids)
-    wording = Wording(view.items, max(rules.min_people, Wording.min_people))
+    wording = public_wording(view, rules)
     listing.signal.warm()
 
     def block(start: int, stop: int) -> Block:

@@ -7,6 +7,7 @@ from nearkin.explain.explanation import Explanation, explanations, sentences
 from nearkin.kernels.sparse import Codes, Sparse
 from nearkin.lists.personal import Personal, SignalScores
 from nearkin.lists.results import BOOSTED, PINNED, SOURCES
+from nearkin.lists.rules import Rules
 from nearkin.lists.view import View
 from nearkin.signals.wording import Voice, Wording
 
@@ -25,6 +26,10 @@ class _Promoted(Explanation):
 
     def sentence(self, min_people: int = 3, voice: Voice = "you") -> str:
         return _with_promotion(super().sentence(min_people, voice), SOURCES.index(self.source))
+
+
+def public_wording(view: View, rules: Rules, voice: Voice = "you") -> Wording:
+    return Wording(view.items, max(rules.min_people, Wording.min_people), voice)
 
 
 def reasons(

@@ -1,6 +1,6 @@
 """What single queries return."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import repeat
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
@@ -100,6 +100,11 @@ class Results(list[Row], Generic[Row]):
 
 class Recommendations(Results[Recommendation]):
     row = Recommendation
+    reasons: Sequence[str] = ()  # A sentence for each entry, if they were asked for.
+
+    def to_frame(self) -> pl.DataFrame:
+        frame = super().to_frame()
+        return frame.hstack([pl.Series("why", self.reasons)]) if self.reasons else frame
 
 
 class Neighbors(Results[Neighbor]):

@@ -75,14 +75,25 @@ class Model(Estimator):
         *,
         history: History | None = None,
         session: History | None = None,
+        why: bool = False,
+        voice: Voice = "you",
         **rules: Any,
     ) -> Recommendations:
-        """The n best items. It also takes the rules exclude_seen, variety and min_people."""
+        """The n best items. It also takes the rules exclude_seen, variety and min_people.
+
+        With `why`, the list's `reasons` hold a sentence for each, which is fit for the public.
+        """
         view, checked = self._view, Rules.of("recommend", rules)
         listing = Personal(view, n, checked)
         asked = view.asked(user, history, session, checked.min_people)
         apart = PerUser.of_user(checked, view.items, user)
-        return listing.results(listing.of(listing.scored(asked.history), apart), *asked[1:])
+        scored = listing.scored(asked.history)
+        ranked = listing.of(scored, apart)
+        found = listing.results(ranked, *asked[1:])
+        if why:
+            wording = reasons.public_wording(view, checked, voice)
+            found.reasons = reasons.reasons(view, listing, scored, ranked.lists, wording)
+        return found
 
     def predict(
         self,
