@@ -53,7 +53,7 @@ class _Given:
     def keywords(self, items: "Items") -> dict[str, Any]:
         """The library's keywords, with titles turned into ids and files read."""
         from nearkin.cli import naming
-        from nearkin.io.reading import read_pairs
+        from nearkin.lists.per_user import as_pairs
 
         given = self._plain()
         for name, rule in FIELDS.items():
@@ -65,7 +65,7 @@ class _Given:
                 if name in given:  # The keyword takes the pairs, so these become a term.
                     for_all = Term("item", operator, tuple(given[name]))
                     given["where"] = [*given.get("where", ()), for_all]
-                given[name] = read_pairs(pairs)
+                given[name] = as_pairs(pairs)
         return given
 
 

@@ -103,6 +103,8 @@ class Histories:
             by_code = np.array([self.event_weights.get(name, 1.0) for name in TYPES])
             by_code[NAMES.index(self.corpus.data.goal) :] = 1
             weights = by_code[self._interest.types]
+            if len(self.session):  # What a visitor is doing now counts in full, whatever it is.
+                weights[rows.indices.searchsorted(self.session)] = 1
         else:
             rows, weights = self._goal, self.corpus.preferences(self._goal.values)
         rows = rows.with_values(weights)

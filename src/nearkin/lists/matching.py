@@ -100,7 +100,7 @@ def _has_label(attribute: Attribute, texts: Sequence[str]) -> Mask:
     chosen = np.zeros(len(attribute.labels) + 1, np.bool_)
     chosen[codes] = True
     chosen[-1] = False  # No value is not an unknown one.
-    return chosen[attribute.values]
+    return chosen.take(attribute.values)
 
 
 def _number(term: Term, attribute: Attribute, text: str) -> float:
@@ -121,12 +121,13 @@ def _number(term: Term, attribute: Attribute, text: str) -> float:
 
 def capped_groups(items: Items, caps: Sequence[tuple[str, int]]) -> tuple[Sparse, Codes]:
     """The groups that each item counts toward, and how many of each group a list may hold."""
-    members, groups, limits = [], [], []
+    members, groups = [], []
+    limits: list[Codes] = []
     for name, limit in caps:
         capped, values = _values(items, name)
         distinct, numbers = np.unique(values, return_inverse=True)
         members.append(capped)
-        groups.append(numbers + sum(map(len, limits)))
+        groups.append(numbers + sum(each.size for each in limits))
         limits.append(np.full(len(distinct), min(limit, len(items)), np.int32))
     member = np.concatenate(members)
     indptr = offsets(np.bincount(member, minlength=len(items)))

@@ -11,6 +11,7 @@ from nearkin.data import Ids, Items
 from nearkin.data.ids import id_series, id_spelling
 from nearkin.errors import SettingError, in_field
 from nearkin.io.reading import read_pairs
+from nearkin.io.tables import NoRowsError
 from nearkin.kernels.sparse import Sparse, offsets
 from nearkin.lists.rules import Rules, is_per_user
 
@@ -40,9 +41,12 @@ NOBODY_APART = PerUser()
 
 
 def as_pairs(given: Any) -> pl.DataFrame:
-    """The columns user and item."""
+    """The columns user and item, from a dict of lists, a frame or a file. It may be empty."""
     if not isinstance(given, Mapping):
-        return read_pairs(given)
+        try:
+            return read_pairs(given)
+        except NoRowsError:
+            given = {}
     lengths = np.fromiter(map(len, given.values()), np.int64, len(given))
     users = id_series(list(given)).gather(np.arange(len(given)).repeat(lengths))
     return pl.DataFrame({"user": users, "item": id_series(list(chain(*given.values())))})

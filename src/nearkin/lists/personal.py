@@ -64,24 +64,26 @@ class SignalScores:
     def __init__(self, scores: Scores, people: int) -> None:
         self.scores, self._people = scores, people
         self._tiers = [scores]
+        self._whole: bool | None = True if people == 1 else None  # Whether `top` has lost nothing.
         if people > 1:
             impersonal = [part for part in scores.parts if not part.summand.signal.from_people]
             of_catalog = [part for part in impersonal if not isinstance(part.summand, Prior)]
             self._tiers.append(Scores(scores.histories, impersonal, complete=scores.complete))
             self._tiers.append(Scores(scores.histories, of_catalog))
 
+    def _supported(self, lists: Sparse) -> Mask:
+        histories, least = self.scores.histories, min(self._people, 2**31)
+        return supported(histories.liking, lists, histories.corpus.evidence.items.rows, least)
+
     def _tier_of(self, lists: Sparse) -> NDArray[np.int64]:
-        histories = self.scores.histories
-        users_of = histories.corpus.evidence.items.rows
-        ends = users_of.indptr
+        ends = self.scores.histories.corpus.evidence.items.rows.indptr
         counts = look_up(ends[1:], lists.indices, 0) - look_up(ends[:-1], lists.indices, 0)
         known = lists._replace(indices=np.where(lists.indices < 0, len(ends), lists.indices))
-        whole = supported(histories.liking, known, users_of, min(self._people, 2**31))
-        return np.where(whole, 0, np.where(counts < self._people, 2, 1))
+        return np.where(self._supported(known), 0, np.where(counts < self._people, 2, 1))
 
     def by_tier(self, lists: Sparse) -> Iterator[tuple[Scores, Mask, Sparse]]:
         """The scores that hold for some of the entries, which those are, and their lists."""
-        if self._people == 1:
+        if self._whole:
             yield self.scores, np.ones(len(lists.indices), np.bool_), lists
             return
         tiers = self._tier_of(lists)
@@ -90,18 +92,23 @@ class SignalScores:
                 yield scores, chosen, lists.where(chosen)
 
     def at(self, lists: Sparse) -> Floats:
+        if self._whole:
+            return self.scores.at(lists)
         found = np.zeros(len(lists.indices))
         for scores, chosen, part in self.by_tier(lists):
             found[chosen] = scores.at(part)
         return found
 
     def top(self, n: int, allowed: Filter) -> Sparse:
-        if self._people == 1:
-            return self.scores.top(n, allowed)
+        if self._whole is not False:
+            best = self.scores.top(n, allowed)
+            self._whole = self._people == 1 or bool(self._supported(best).all())
+            if self._whole:
+                return best
         whole = self.scores.top(_SPARE * n, allowed)
         best = self._limited(whole, allowed)
         # What lies further down scores no more than the last of these.
-        lowest = best.spread(look_up(whole.values, whole.indptr[1:] - 1, 0.0))
+        lowest = best.spread(np.append(whole.values, 0)[whole.indptr[1:] - 1])
         unsure = (best.where(best.values >= lowest).lengths < n) & (whole.lengths == _SPARE * n)
         if unsure.any() and self._tiers[1].parts:
             assert allowed.excluded is not None
@@ -122,7 +129,7 @@ class SignalScores:
         return lists.with_values(values).where(kept)
 
     def sources(self, lists: Sparse, factors: Floats) -> Sources:
-        if self._people == 1:
+        if self._whole:
             return _sources(self.scores, lists, factors)
         found = np.zeros(len(lists.indices), np.uint8)
         for scores, chosen, part in self.by_tier(lists):

@@ -41,7 +41,7 @@ def reasons(
         predictor = view.roles.predictor if scores is scored.scores else None
         said[chosen] = sentences(scores, part, wording, predictor)
     if not listing.rules.pin and not listing.rules.boost:
-        return said.tolist()  # type: ignore[no-any-return]
+        return said.tolist()
     return list(map(_with_promotion, said, _promotions(listing, lists.indices)))
 
 

@@ -53,7 +53,9 @@ class BuyAgain(Listing):
 
     def of_users(self, users: Codes, apart: PerUser = NOBODY_APART) -> Ranked:
         log, (log_users, items) = self._view.data.goal_log, self._view.log_codes
-        places = self._view.built(_lines_by_user).take(look_up(log_users, users, -1))
+        places = self._view.built(_lines_by_user).take(
+            look_up(log_users, users, -1).astype(np.int32)
+        )
         lines = replace(log.select(places.indices), user=places.row_of_entries())
         lines = replace(lines, users=Ids.range(len(users)), item=items[lines.item])
         return self.of_lines(lines.select(lines.item >= 0), apart)

@@ -43,6 +43,7 @@ def _by_type(lines: Lines) -> tuple[dict[str, Timed], Codes]:
     """A history's row of each event type, and its disliked items."""
 
     def timed(row: Evidence) -> Timed:
+        assert row.times is not None and row.order is not None
         return row.pairs, np.where(np.isinf(row.times), NEWEST + row.order, row.times)
 
     goal, weaker, disliked = lines.merged()

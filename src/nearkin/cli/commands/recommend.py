@@ -132,8 +132,9 @@ def _one_list(
     naming.report_unknowns(results, options)
     frame: pl.DataFrame = results.to_frame().with_row_index("rank", 1)
     if why:
-        rules = {name: value for name, value in options.items() if name != "n"}
+        rules: dict[str, Any] = {"min_people": 1, **options}  # The operator may see every detail.
+        del rules["n"]
         items = [result.item for result in results]
-        said = model.reasons(items=items, **about, **{"min_people": 1} | rules)
+        said = model.reasons(items=items, **about, **rules)
         frame = frame.with_columns(why=pl.Series(said, dtype=pl.String))
     return frame
