@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from nearkin.models import Model
 
 _VIEWER = 1
-_SHOWN = 4
+_SHOWN = 3
 _FILES = "ratings.csv", "films.csv"
 
 
@@ -55,22 +55,25 @@ def _tour(model: "Model", user: int) -> None:
     import polars as pl
 
     data = model.data
-    genres = {item: names[0] for item, names in data.catalog.frame["item", "categories"].rows()}
+    films = {row["item"]: row for row in data.catalog.frame.iter_rows(named=True)}
 
     def genre(item: "Id") -> str:
-        return str(genres[str(item)])
+        return str(films[str(item)]["categories"][0])
 
     def film(item: "Id") -> str:
-        return f"{data.catalog.title(item)} ({genre(item)})"
+        return f"{films[str(item)]['title']} ({genre(item)})"
 
     # Every query comes before the first line, so that a first run's compiling splits no text.
     rated = data.to_frame().filter(user=user).sort("value", "time", descending=True)
-    items = [pick.item for pick in model.recommend(user, _SHOWN)]
-    reasons = list(map(str, model.explain_many(user, items)))
-    guess = model.predict(user, items[0]).value
-    popular = (pick.item for pick in model.recommend(history=[], n=data.n_items))
-    liked = next(item for item in popular if genre(item) != genre(items[0]))
-    for_visitor = model.recommend(history=[liked], n=3)
+    picks = model.recommend(user, _SHOWN, why=True)
+    best = picks[0].item
+    guess = model.predict(user, best).value
+    opened = model.trending(1, where=f"category!={genre(best)}", exclude=rated["item"])[0].item
+    browsing = model.recommend(user, _SHOWN, session=[opened])
+    offers = model.recommend(user, _SHOWN, where="price<5", cap={"category": 1})
+    sequel = pl.DataFrame({"item": [0], "title": [f"{data.catalog.title(best)} II"]})
+    catalog = data.catalog.updated(sequel.with_columns(categories=pl.lit(genre(best))))
+    new = model.masked(catalog=catalog).recommend(history=[best], only=[0], why=True)
 
     say("Nearkin demo, on synthetic data", "bold")
     say(f"{data.n_users:,} made-up viewers gave {len(data):,} ratings to {data.n_items} films.")
@@ -78,13 +81,18 @@ def _tour(model: "Model", user: int) -> None:
     for item, stars in rated["item", "value"].head(3).rows():
         say(f"  {stars:g} of 5  {film(item)}")
     _heading("Nearkin suggests")
-    picks = pl.DataFrame({"item": list(map(film, items)), "why": reasons})
-    show_reasons(picks.with_row_index("rank", 1))
-    say(f"\nViewer {user} would give {data.catalog.title(items[0])} about {guess:.1f} of 5.")
-    _heading(f"A new visitor likes one film: {film(liked)}")
-    for pick in for_visitor:
-        say(f"  Try {film(pick.item)}")
-    say("The model never saw the genres: it learns from who rated what.", "dim")
+    told = pl.DataFrame({"item": [film(pick.item) for pick in picks], "why": picks.reasons})
+    show_reasons(told.with_row_index("rank", 1))
+    say(f"\nViewer {user} would give {picks[0].title} about {guess:.1f} of 5.")
+    _heading(f"They open the page of {film(opened)}, and the list follows")
+    for pick in browsing:
+        say(f"  {film(pick.item)}")
+    _heading("The shop wants offers: under 5.00, and one of each genre")
+    for pick in offers:
+        say(f"  {films[str(pick.item)]['price']:.2f}  {film(pick.item)}")
+    _heading(f"A sequel arrives. Nobody has rated it, yet it can be listed at once")
+    for pick, reason in zip(new, new.reasons, strict=True):
+        say(f"  {pick.title}. {reason}")
 
 
 def _next_steps(user: int, folder: Path | None) -> None:
@@ -96,7 +104,7 @@ def _next_steps(user: int, folder: Path | None) -> None:
         return
     ratings, films = (shlex.quote(str(folder / name)) for name in _FILES)
     say(f"  nearkin recommend {ratings} --items {films} --user {user} --why")
-    say(f"  nearkin similar {ratings} --items {films} --item 'Attic Light'")
+    say(f"  nearkin similar {ratings} --items {films} --item 'Attic Light' --where 'price<5'")
     say(f"  nearkin predict {ratings} --user {user} --item 7 --why")
 
 
@@ -106,7 +114,8 @@ def _save(data: "Data", folder: Path) -> None:
     from nearkin.io.export import export
 
     ratings = data.to_frame().rename({"value": "rating"})
-    films = data.catalog.frame.select("item", "title", pl.col("categories").list.join("|"))
+    films = data.catalog.frame.drop("available")
+    films = films.with_columns(pl.col("categories").list.join("|"), pl.col("year").cast(int))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, frame in zip(_FILES, (ratings, films), strict=True):
