@@ -2,8 +2,10 @@ FROM python:3.13-slim AS build
 RUN pip install --no-cache-dir uv
 WORKDIR /source
 COPY . .
-RUN UV_PROJECT_ENVIRONMENT=/opt/nearkin uv sync --frozen --no-editable --no-default-groups \
-    --extra serve --extra postgres --extra report
+RUN uv export --quiet --frozen --no-default-groups --no-editable --no-hashes \
+        --extra serve --extra postgres --extra report --output-file requirements.txt \
+    && uv venv /opt/nearkin \
+    && uv pip install --python /opt/nearkin --no-deps --compile-bytecode -r requirements.txt
 
 FROM python:3.13-slim
 COPY --from=build /opt/nearkin /opt/nearkin
