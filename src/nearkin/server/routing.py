@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable, Coroutine
-from inspect import Parameter, Signature
+from inspect import Parameter, Signature, iscoroutinefunction
 from time import monotonic, thread_time
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
@@ -60,7 +60,7 @@ class Route(APIRoute):
         self.has_body = method in ("POST", "PUT")
         self._handler, self._blocks, self._shape = handler, blocks, TypeAdapter(shape)
         self._quick_on: int | None = None  # The id of a model, which must not be kept alive.
-        self._rests_until = 0.0
+        self._rests_until, self._is_async = 0.0, iscoroutinefunction(handler)
         schema = self._shape.json_schema()
         self._fields = schema.get("properties", {})
         rows = schema.get("$defs", {}).values()
@@ -99,19 +99,20 @@ class Route(APIRoute):
             request.app.state.access.check_token(asked.user, request.headers.get(TOKEN_HEADER))
         if hasattr(asked, "min_version"):
             await request.app.state.peers.catch_up(asked.min_version)
-        model = id(served(request).model)
-        if (
-            small
-            and not self._blocks
-            and self._quick_on == model
-            and monotonic() > self._rests_until
-        ):
-            result, seconds = self._call(request, asked, model)
-            if seconds > _QUICK_SECONDS:  # Among quick calls, slow ones must not keep the loop.
-                self._rests_until = monotonic() + _REST * seconds
-        else:
-            result, _ = await run_in_threadpool(self._call, request, asked, model)
+        result = await self._run(request, asked, small)
         return result if isinstance(result, Response) else await result
+
+    async def _run(self, request: Request, asked: Any, small: bool) -> Result:
+        if self._is_async:
+            return self._handler(request, asked)
+        model = id(served(request).model)
+        quick = self._quick_on == model and monotonic() > self._rests_until
+        if self._blocks or not (small and quick):
+            return (await run_in_threadpool(self._call, request, asked, model))[0]
+        result, seconds = self._call(request, asked, model)
+        if seconds > _QUICK_SECONDS:  # Among quick calls, slow ones must not keep the loop.
+            self._rests_until = monotonic() + _REST * seconds
+        return result
 
     def _call(self, request: Request, asked: Any, model: int) -> tuple[Result, float]:
         started = thread_time()

@@ -53,7 +53,7 @@ Event = Annotated[
 
 @with_config(ConfigDict(extra="forbid"))
 class Line(TypedDict):
-    """One line of a history. With no rating, it is the top one."""
+    """One line of a history, for which a bare id may stand. With no rating, it is the top one."""
 
     item: Id
     rating: NotRequired[Number | None]
@@ -67,7 +67,7 @@ def _as_line(entry: Any) -> Any:
 
 
 Lines = Annotated[
-    list[Annotated[Line, BeforeValidator(_as_line, json_schema_input_type=Line | Id)]],
+    list[Annotated[Line, BeforeValidator(_as_line)]],
     Field(max_length=limits.BATCH_ROWS),
 ]
 
