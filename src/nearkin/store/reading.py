@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.data import Data, Ids, events
+from nearkin.data.report import NO_USER, NOTHING_LEFT, TAKEN_BACK
 from nearkin.errors import QuestionError, unknown
 from nearkin.files import PathLike
 from nearkin.io.reading import read_rows
@@ -22,7 +24,7 @@ from nearkin.store.writes import NOW, Import, Mode, Outcome, Rows
 def read_for(source: Any, profile: Profile | None, **options: Any) -> Data:
     """Read a file or table, and refuse it unless a store with this profile can hold it."""
     if profile is None:
-        return read_rows(source, **options)
+        return _as_stored(read_rows(source, **options))
     profile.confirm(options.get("kind"), options.get("scale"))
     if profile.scale and not isinstance(source, Data):
         options["scale"] = profile.scale  # Which also says that they are ratings, even if all 1.
@@ -34,7 +36,17 @@ def read_for(source: Any, profile: Profile | None, **options: Any) -> Data:
         raise
     if len(data.log):
         profile.check_holds(data.kind)
-    return data
+    return _as_stored(data)
+
+
+def _as_stored(data: Data) -> Data:
+    """A store keeps guests' rows and those that cancel out, so the report does not skip them."""
+    if data.kind == "ratings":
+        return data
+    skipped = dict(data.report.skipped)
+    kept = sum(skipped.pop(reason, 0) for reason in (NO_USER, NOTHING_LEFT, TAKEN_BACK))
+    report = replace(data.report, skipped=skipped, rows_merged=data.report.rows_merged + kept)
+    return replace(data, report=report)
 
 
 def rows_of(data: Data) -> Rows:

@@ -2,6 +2,7 @@
 
 from nearkin.cli.destination import tidy_if_terminated
 from nearkin.cli.feedback import notice
+from nearkin.errors import FileError
 
 
 def run(*, store: str, output: str) -> None:
@@ -17,6 +18,8 @@ def run(*, store: str, output: str) -> None:
     from nearkin.store.copying import back_up
     from nearkin.store.location import shown
 
+    if output == "-":
+        raise FileError("A backup is a file, and cannot be printed. Give its name.")
     with tidy_if_terminated():
         back_up(store, output)
     notice(f"Copied {shown(store)} to {shown(output)}.")
