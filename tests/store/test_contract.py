@@ -12,7 +12,7 @@ import nearkin as nk
 from nearkin.errors import QuestionError
 from nearkin.live import ConflictError, ReadOnlyError, RowError, StoreError
 
-DAY, T = 86_400, 1.7e9
+T = 1.7e9
 
 
 @pytest.fixture
@@ -183,6 +183,12 @@ def test_identical_lines_all_count_and_a_second_import_adds_nothing(till, import
     assert imported(till, f"{text} ann,a,1700000000,1")[:3] == (1, 0, 4)
     shuffled = "user,item,time,order bob,b,,3 cy,b,1700000005,4 ,a,1700000001,2 ann,a,1700000000,1"
     assert imported(till, shuffled, "other.csv")[:3] == (1, 0, 3)
+
+
+def test_a_blank_time_in_a_file_is_the_oldest_and_needs_no_question(films, imported):
+    imported(films, f"user,item,rating,time ann,a,5,{T} bob,a,1,")
+    assert imported(films, f"user,item,rating,time bob,a,1, ann,a,1, cy,a,3,{T}").rows == 2
+    assert rows(films, "user", "rating") == [("ann", 5), ("bob", 1), ("cy", 3)]
 
 
 def test_baskets_without_users_join_no_customer_and_no_other_file(till, imported):

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -158,6 +159,15 @@ def test_a_store_of_schema_1_opens_whole(path, read_only):
         assert live.recommend("bob")[0].title == "Milk"
         assert read_only or live.add([{"user": "bob", "item": "tea", "id": "event-1"}]) == 0
     assert (path.read_bytes() == SCHEMA_1.read_bytes()) == read_only
+
+
+def test_writers_that_start_together_migrate_once(path):
+    shutil.copy(SCHEMA_1, path)
+    with ThreadPoolExecutor(4) as pool:
+        stores = list(pool.map(Store, [path] * 4))
+    assert len({store.contents.profile.key for store in stores}) == 1
+    for store in stores:
+        store.close()
 
 
 def test_a_migration_that_is_killed_leaves_the_old_store(path):

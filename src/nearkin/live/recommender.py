@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
-from typing import Any, Self
+from functools import wraps
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -20,48 +21,39 @@ from nearkin.store.views import tables_of, users_of
 from nearkin.store.writes import Outcome, Write
 from nearkin.validation import check
 
-Query = Callable[..., Any]
 Entries = Iterable[Mapping[str, Any]] | Catalog
+Answer = TypeVar("Answer")
 
 
-def _named(name: str, query: Query) -> Query:
-    query.__name__ = query.__qualname__ = name
-    query.__doc__ = f"See `Model.{name}`."
-    return query
-
-
-def _about_user(name: str) -> Query:
+def _about_user(method: Callable[..., Answer]) -> Callable[..., Answer]:
     """A query that takes the user's newest history, unless it is given another."""
 
+    @wraps(method)
     def query(self: "Recommender", user: Any = None, *args: Any, **options: Any) -> Any:
         snapshot = self._now()
+        ask = getattr(snapshot.model, method.__name__)
         user, stored = snapshot.about(user)
         if stored is None or options.get("history") is not None:
-            return getattr(snapshot.model, name)(user, *args, **options)
-        answer = getattr(snapshot.model, name)(user, *args, **options | {"history": stored})
+            return ask(user, *args, **options)
+        answer = ask(user, *args, **options | {"history": stored})
         if getattr(answer, "unknown_items", None):  # The caller did not name those of the store.
             own = {line[0] for line in stored}
             answer.unknown_items = tuple(id for id in answer.unknown_items if id not in own)
         return answer
 
-    return _named(name, query)
+    return query
 
 
-def _about_items(name: str) -> Query:
+def _forwarded(method: Callable[..., Answer], batch: bool = False) -> Callable[..., Answer]:
+    """A query as it is. A `batch` needs every earlier write in the fitted model."""
+
+    @wraps(method)
     def query(self: "Recommender", *args: Any, **options: Any) -> Any:
-        return getattr(self._now().model, name)(*args, **options)
+        if batch:
+            self._bring_up_to_date()
+        return getattr(self._now().model, method.__name__)(*args, **options)
 
-    return _named(name, query)
-
-
-def _in_batch(name: str) -> Query:
-    """A query that needs every earlier write in the fitted model."""
-
-    def query(self: "Recommender", *args: Any, **options: Any) -> Any:
-        self._bring_up_to_date()
-        return getattr(self._now().model, name)(*args, **options)
-
-    return _named(name, query)
+    return query
 
 
 class Recommender:
@@ -91,31 +83,30 @@ class Recommender:
         """The same queries, on the state of this moment."""
         return Recommender(self._now())
 
-    recommend = _about_user("recommend")
-    buy_again = _about_user("buy_again")
-    predict = _about_user("predict")
-    reasons = _about_user("reasons")
-    explain = _about_user("explain")
-    explain_many = _about_user("explain_many")
-    similar_users = _about_user("similar_users")
+    recommend = _about_user(Model.recommend)
+    buy_again = _about_user(Model.buy_again)
+    predict = _about_user(Model.predict)
+    reasons = _about_user(Model.reasons)
+    explain = _about_user(Model.explain)
+    explain_many = _about_user(Model.explain_many)
+    similar_users = _about_user(Model.similar_users)
 
-    similar_items = _about_items("similar_items")
-    bought_together = _about_items("bought_together")
-    trending = _about_items("trending")
-    new_arrivals = _about_items("new_arrivals")
+    similar_items = _forwarded(Model.similar_items)
+    bought_together = _forwarded(Model.bought_together)
+    trending = _forwarded(Model.trending)
+    new_arrivals = _forwarded(Model.new_arrivals)
 
-    predict_many = _in_batch("predict_many")
-    score_many = _in_batch("score_many")
-    embeddings = _in_batch("embeddings")
-    recommend_many = _in_batch("recommend_many")
-    recommend_batches = _in_batch("recommend_batches")
-    buy_again_many = _in_batch("buy_again_many")
-    buy_again_batches = _in_batch("buy_again_batches")
-    bought_together_many = _in_batch("bought_together_many")
-    bought_together_batches = _in_batch("bought_together_batches")
-    similar_items_many = _in_batch("similar_items_many")
-    similar_items_batches = _in_batch("similar_items_batches")
-    similar_users_batches = _in_batch("similar_users_batches")
+    predict_many = _forwarded(Model.predict_many, batch=True)
+    score_many = _forwarded(Model.score_many, batch=True)
+    recommend_many = _forwarded(Model.recommend_many, batch=True)
+    recommend_batches = _forwarded(Model.recommend_batches, batch=True)
+    buy_again_many = _forwarded(Model.buy_again_many, batch=True)
+    buy_again_batches = _forwarded(Model.buy_again_batches, batch=True)
+    bought_together_many = _forwarded(Model.bought_together_many, batch=True)
+    bought_together_batches = _forwarded(Model.bought_together_batches, batch=True)
+    similar_items_many = _forwarded(Model.similar_items_many, batch=True)
+    similar_items_batches = _forwarded(Model.similar_items_batches, batch=True)
+    similar_users_batches = _forwarded(Model.similar_users_batches, batch=True)
 
     @property
     def model(self) -> Model:

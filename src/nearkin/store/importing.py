@@ -13,7 +13,7 @@ from nearkin.store.people import erased_rows, user_codes
 from nearkin.store.profile import Profile
 from nearkin.store.ratings import Mask, latest, pair_keys, partners
 from nearkin.store.series import Array, Positions
-from nearkin.store.writes import Import, Outcome, Rows
+from nearkin.store.writes import NOW, Import, Outcome, Rows
 from nearkin.text import counted
 
 _REMEMBERED_IMPORTS = 200
@@ -64,7 +64,8 @@ def _profile_for(draft: Contents, write: Import) -> Profile:
 
 def _hashes_up_to(contents: Contents, rows: Rows, lengths: set[int]) -> dict[int, int]:
     """A hash of the file's first rows for each of these lengths, the same in every release."""
-    seed, hashes, total = int.from_bytes(contents.hash("rows", b"", 4)), {}, np.uint64(0)
+    seed, total = int.from_bytes(contents.hash("rows", b"", 4)), np.uint64(0)
+    hashes: dict[int, int] = {}
     ids = {
         role: np.array([*(zlib.crc32(name.encode(), seed) for name in names), 0], np.uint64)
         for role, names in (("user", rows.users), ("item", rows.items), ("basket", rows.baskets))
@@ -85,8 +86,8 @@ def _hashes_up_to(contents: Contents, rows: Rows, lengths: set[int]) -> dict[int
 def _leave_out_known(draft: Contents, write: Import, new: Mask, known: int) -> int:
     """Unmark in `new` the rows that the store has. Returns how many stored rows were replaced."""
     rows, records, rated = write.rows, write.rows.records, draft.profile.kind == "ratings"
-    # A row with neither a time nor a basket may be a stored one, or another just like it.
-    vague = ~np.isfinite(records["time"]) & (records["basket"] < 0)
+    # In a file without times, a row with no basket may be a stored one, or another just like it.
+    vague = (records["time"] == NOW) & (records["basket"] < 0)
     if write.mode == "replace":
         known = 0
     asked = np.ones(len(new), np.bool_)
@@ -114,13 +115,10 @@ def _leave_out_known(draft: Contents, write: Import, new: Mask, known: int) -> i
         match[vague[at]] = _unchanged_ratings(own[vague[at]], stored)
     elif write.mode == "add":
         match[vague[at]] = -1
-    elif write.mode is None:
-        unsure = (vague & asked)[at]
-        from_schema_1 = (match >= 0).all() and (
-            positions[match] < draft.profile.migrated_rows
-        ).all()
-        if not (known or from_schema_1):
-            _ask_if_unclear(own[unsure], stored)
+    elif write.mode is None and not known:
+        migrated = np.append(positions < draft.profile.migrated_rows, False)
+        if not migrated[match].all():  # Else it was imported before the store kept a list.
+            _ask_if_unclear(own[vague[at]], stored)
 
     removed = _replace(draft, positions, stored, match) if write.mode == "replace" else 0
     found = match[match >= 0]

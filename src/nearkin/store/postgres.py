@@ -25,8 +25,9 @@ _CONNECTION = {
     "keepalives_count": 3,
     "tcp_user_timeout": 5000,
 }
-# A replica that hangs with the lock loses it, and an acknowledged write is on the server's disk.
+# A replica that is cut off or hangs loses the lock, and an acknowledged write is on disk.
 _SESSION = """SET lock_timeout = '60s'; SET idle_in_transaction_session_timeout = '120s';
+    SET tcp_keepalives_idle = 4; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3;
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'"""
 _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"

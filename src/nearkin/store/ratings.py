@@ -42,6 +42,7 @@ def partners(rows: Array, others: Array) -> tuple[Positions, Positions]:
 
 def outranks(new: Array, stored: Array) -> Mask:
     """Which new ratings replace the stored ones. One dated far ahead holds no later one back."""
+    given, held = (np.fmax(rows["time"], -np.inf) for rows in (new, stored))  # NaN is the oldest.
     ahead = time.time() + _AHEAD
-    wins: Mask = ~(new["time"] < stored["time"]) | (stored["time"] > ahead) & (new["time"] <= ahead)
+    wins: Mask = (given >= held) | (held > ahead) & (given <= ahead)
     return wins
