@@ -72,7 +72,7 @@ class Fixed(Recommender):
             status, started = self._status._replace(refresh_error=None), time.monotonic()
             if stamps != self._loaded:
                 try:
-                    model = self._load().warm()
+                    model = self._load().warm(like=self.model)
                 except Exception as error:  # Its message may quote a cell.
                     cause = f"The new file cannot be loaded ({type(error).__name__})."
                     failures = status.refresh_failures + 1

@@ -319,7 +319,7 @@ class Live(Recommender):
             assert contents
             if not held and not self._fitter.has_news(contents):
                 return
-            model = self._fitter.refit(contents).model.warm()
+            model = self._fitter.refit(contents).model.warm(like=self.model)
             retired = self._snapshot  # Freed after the lock is let go, so that no write waits.
             with self._publishing:
                 del self._pending[:held]
