@@ -48,7 +48,7 @@ _MOST_ROWS = 200_000  # In the answer to one block.
 
 @contextmanager
 def _shared(model: Model | PathLike) -> Iterator[tuple[Model, tasks.Saved]]:
-    """The model, and a file of it that the workers can map."""
+    """The model, and a file of it that the workers can load."""
     if not isinstance(model, Model):
         yield load(model), tasks.Saved.at(Path(model).expanduser().resolve())
         return

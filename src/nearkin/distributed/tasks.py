@@ -1,4 +1,4 @@
-"""What a worker runs. It opens the saved model by path, and keeps it mapped between tasks."""
+"""What a worker runs. It opens the saved model by path, and keeps it between tasks."""
 
 import json
 import threading
