@@ -5,6 +5,7 @@ import operator
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from nearkin.lists.terms import Term
 
 ITEM, CATEGORY = "item", "category"
 
+_PARTS: WeakKeyDictionary[Attribute, dict[str, list[int]]] = WeakKeyDictionary()
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -92,15 +94,25 @@ def holding(items: Items, term: Term) -> Mask:
 
 def _has_label(attribute: Attribute, texts: Sequence[str]) -> Mask:
     """Which values are one of the texts. A value such as red|blue is each of its parts."""
-    codes = [attribute.code(text) for text in texts]
-    wanted = {text.lower() for text in texts}
-    for code, label in enumerate(attribute.labels):
-        if "|" in label and not wanted.isdisjoint(map(str.strip, label.lower().split("|"))):
-            codes.append(code)
+    parts = _parts(attribute)
+    codes = [
+        code for text in texts for code in (attribute.code(text), *parts.get(text.lower(), ()))
+    ]
     chosen = np.zeros(len(attribute.labels) + 1, np.bool_)
     chosen[codes] = True
     chosen[-1] = False  # No value is not an unknown one.
     return chosen.take(attribute.values)
+
+
+def _parts(attribute: Attribute) -> dict[str, list[int]]:
+    """For each part of a label that has several, the codes of those labels."""
+    if (parts := _PARTS.get(attribute)) is None:
+        parts = {}
+        for code, label in enumerate(attribute.labels):
+            for part in label.lower().split("|") if "|" in label else ():
+                parts.setdefault(part.strip(), []).append(code)
+        _PARTS[attribute] = parts
+    return parts
 
 
 def _number(term: Term, attribute: Attribute, text: str) -> float:
