@@ -300,6 +300,9 @@ def test_a_replica_sees_every_kind_of_write_without_a_refresh(opened):
     assert two.recommend("dee") == two.recommend(history=["a"])
     assert "bob" not in [entry.item for entry in two.recommend("ann")]
     assert [near.id for near in two.similar_users("ann")] == ["bob"]
+    before = two.catalog
+    two.wait_for(one.start_set_items([{"item": "item 600", "price": 1}]).result().version)
+    assert two.catalog.describes_as(before) and two.catalog.frame.equals(one.catalog.frame)
     with pytest.raises(nk.NearkinError, match="no version"):
         two.wait_for(99)
     with pytest.raises(ReadOnlyError):

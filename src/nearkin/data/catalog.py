@@ -158,9 +158,9 @@ class Catalog:
             columns[name] = _with_cells(columns[name], rows.filter(stated), cells.filter(stated))
         if all(column is self.columns.get(name) for name, column in columns.items()):
             return self
-        return self._successor(columns, added)
+        return self.successor(columns, added)
 
-    def _successor(self, columns: dict[str, pl.Series], added: pl.Series) -> "Catalog":
+    def successor(self, columns: dict[str, pl.Series], added: pl.Series) -> "Catalog":
         """The catalog of these columns, which keeps all that was derived from unchanged ones."""
         catalog = Catalog.of_columns(columns)
         if "_rows" in self.__dict__:

@@ -159,7 +159,7 @@ class Contents:
 
 
 def _followed(catalog: Catalog, series: Series) -> Catalog:
-    """The catalog with its changed pages read in. It shares the columns that stay the same."""
+    """The catalog with its changed pages read in. It keeps what unchanged columns gave."""
     parts, done, same = [], 0, catalog.columns
     for number in sorted(series.changed):
         if number > done:
@@ -175,6 +175,7 @@ def _followed(catalog: Catalog, series: Series) -> Catalog:
     # A page has the attributes that there were when it was written, so the widest has their order.
     widest = max(parts, key=lambda part: part.width)
     frame = pl.concat([widest.clear(), *parts], how="diagonal", rechunk=False)
-    return Catalog.of_columns(
-        {new.name: same[new.name] if new.name in same else new.rechunk() for new in frame}
-    )
+    columns = {new.name: same[new.name] if new.name in same else new.rechunk() for new in frame}
+    if not columns["item"].head(len(catalog)).equals(catalog.columns["item"]):  # It was restored.
+        return Catalog.of_columns(columns)
+    return catalog.successor(columns, columns["item"].slice(len(catalog)))
