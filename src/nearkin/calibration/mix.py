@@ -17,6 +17,8 @@ class Candidate(NamedTuple):
 
     settings: dict[str, Any]
     fit: Callable[[Corpus], Signal]
+    usual_weight: float = 1.0
+    extends: bool = False  # Whether it scores new items even with no weight of its own.
 
 
 @dataclass(frozen=True)

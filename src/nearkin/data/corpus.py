@@ -21,6 +21,8 @@ Arrays = tuple[NDArray[Any], ...]
 
 LEARNED = "learned/"  # Begins the names of arrays that a quick refit carries over.
 _LEAST_WEIGHT = 1e-6
+_TASTES = -0.5, -0.15, 0.35, 0.75, 1.0
+_ATTENTION = 0.1, 0.2, 0.5, 0.8, 1.0
 _ROUNDING = 1e-12
 _BIAS_ROUNDS = 10
 _BIAS_DAMPING = {"users": 6, "items": 3}
@@ -139,6 +141,17 @@ class Corpus:
         shares *= shares >= 0.5 - _ROUNDING
         return shares
 
+    def tastes(self, ratings: Floats) -> Floats:
+        """Ratings as weights of a history's items, from −0.5 at the lowest to 1 at the highest."""
+        return self._on_curve(ratings, _TASTES)
+
+    def _on_curve(self, ratings: Floats, levels: tuple[float, ...]) -> Floats:
+        """The levels are spread evenly over the scale."""
+        lowest, highest = self.scale
+        if lowest == highest:
+            return np.ones(len(ratings))
+        return np.interp(ratings, np.linspace(lowest, highest, len(levels)), levels)
+
     def difference(self, values: Floats, centers: Floats) -> Floats:
         """values − centers, with what only rounding left set to zero."""
         gaps = values - centers
@@ -190,6 +203,12 @@ class Side:
         if self.axis == "users":
             return pairs
         return self.corpus.sparse("items/rows", lambda: pairs.transposed(self.n_rows))
+
+    @property
+    def attention(self) -> Sparse:
+        """The rows to learn from. Even a low rating shows that the item drew the user."""
+        rows = self.rows
+        return rows.with_values(self.corpus._on_curve(rows.values, _ATTENTION))
 
     @lazy
     def column_lengths(self) -> Offsets:

@@ -128,6 +128,14 @@ class Histories:
         return self.every_item if isinstance(known, slice) else self.every_item.where(known)
 
     @lazy
+    def tastes(self) -> Sparse:
+        """`liking`, in which a low rating counts against its item."""
+        if not self.corpus.rated or not len(ratings := self.goal.rows.values):
+            return self.liking
+        emphasis = self.queries.weights if len(self.queries.weights) else 1.0
+        return self.liking.with_values(self.corpus.tastes(ratings) * emphasis)
+
+    @lazy
     def queries(self) -> Queries:
         """The rows to search `corpus.evidence` with."""
         if self._typed:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from nearkin.kernels.jit import kernel
 from nearkin.kernels.pointers import address
 from nearkin.kernels.sparse import Codes, Floats, Offsets, Singles, Sparse
-from nearkin.kernels.vectors import _load, _operation, _splat, _store, raw
+from nearkin.kernels.vectors import _load, _operation, _splat, _store, prefetch, raw
 
 Bytes = NDArray[np.int8]
 
@@ -35,11 +35,11 @@ class Vectors(NamedTuple):
         tiles = padded.reshape(len(padded) // _TILE, _TILE, steps.shape[1]).transpose(0, 2, 1)
         return cls(steps, scales, np.ascontiguousarray(tiles))
 
-    def dots(self, queries: Floats) -> Singles:
+    def dots(self, queries: Singles) -> Singles:
         """Queries × items."""
         out = np.empty((len(queries), len(self.scales)), np.float32)
         room = np.empty(_TILE, np.float32)
-        _dots(queries.astype(np.float32), self.tiles, self.scales, room, out)
+        _dots(queries, self.tiles, self.scales, room, out)
         return out
 
     def pair_dots(self, left: Singles, sources: Sparse, lists: Sparse, size: int) -> Floats:
@@ -47,6 +47,12 @@ class Vectors(NamedTuple):
         out, room = np.empty(size), np.empty(left.shape[1], np.float32)
         _pair_dots(*sources[:2], *lists[:2], left, self.steps, self.scales, room, out)
         return out
+
+
+def times_dense(rows: Sparse, matrix: Singles) -> Singles:
+    out = np.zeros((rows.n_rows, matrix.shape[1]), np.float32)
+    _times_dense(*rows, matrix, out)
+    return out
 
 
 def in_bytes(vectors: NDArray[np.floating[Any]]) -> tuple[Bytes, Singles]:
@@ -75,13 +81,53 @@ def _tile_dots(_: Any, out: Any, tiles: Any, tile: Any, query: Any, first: Any, 
 
 
 @_operation
-def _add_unordered(_: Any, total: Any, term: Any) -> Any:
+def add_unordered(_: Any, total: Any, term: Any) -> Any:
     """A sum that the compiler may take in any order, and so as vectors."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.fadd(*args, flags=["fast"])
 
     return types.float32(types.float32, types.float32), emit
+
+
+@kernel
+def add_lower_products(
+    indptr: Offsets,
+    columns: Codes,
+    values: Floats,
+    column_indptr: Offsets,
+    rows: Codes,
+    column_values: Floats,
+    weights: Floats,
+    first_row: int,
+    out: Floats,
+) -> None:
+    """Add each row's weighted dot products with itself and all earlier rows."""
+    for row in range(len(indptr) - 1):
+        to = row * out.shape[1]
+        for at in range(indptr[row], indptr[row + 1]):
+            x = (values[at] if len(values) else 1.0) * (
+                weights[columns[at]] if len(weights) else 1.0
+            )
+            for entry in range(column_indptr[columns[at]], column_indptr[columns[at] + 1]):
+                if raw(rows)[entry] > first_row + row:
+                    break
+                raw(out)[to + raw(rows)[entry]] += (
+                    x * raw(column_values)[entry] if len(column_values) else x
+                )
+
+
+@kernel
+def _times_dense(
+    indptr: Offsets, indices: Codes, values: Floats, matrix: Singles, out: Singles
+) -> None:
+    width = matrix.shape[1]
+    for row in range(len(indptr) - 1):
+        for at in range(indptr[row], indptr[row + 1]):
+            weight, first = np.float32(values[at] if len(values) else 1.0), indices[at] * width
+            prefetch(raw(matrix), indices[min(at + 4, len(indices) - 1)] * width)
+            for column in range(width):
+                raw(out)[row * width + column] += weight * raw(matrix)[first + column]
 
 
 @kernel
@@ -117,6 +163,6 @@ def _pair_dots(
             for source in range(source_indptr[query], source_indptr[query + 1]):
                 total, first = np.float32(0), sources[source] * size
                 for at in range(size):
-                    total = _add_unordered(total, raw(room)[at] * raw(left)[first + at])
+                    total = add_unordered(total, raw(room)[at] * raw(left)[first + at])
                 out[end] = total
                 end += 1

@@ -135,7 +135,10 @@ class Auto(Model):
         found = {}
         for name in self._names():
             kind, given = signal_class(name), (self._signals or {}).get(name)
-            if self._weights is None and not kind.suits(corpus):
+            extends = kind.extension is not Signal.extension
+            chosen = self._weights is not None or self.settings.effort == "quick"
+            weight = kind.usual_weight * (chosen or kind.suits(corpus))
+            if not (weight or extends):
                 continue
             variants = [given] if given else kind.variants(corpus)
             if name == "votes":
@@ -143,7 +146,9 @@ class Auto(Model):
                     variants = [WIDE if self.settings.wide else NEAR]
                 if "search" in self.given:
                     variants = [each | {"search": self.settings.search} for each in variants]
-            found[name] = [Candidate(each, partial(_signal, kind, each)) for each in variants]
+            found[name] = [
+                Candidate(each, partial(_signal, kind, each), weight, extends) for each in variants
+            ]
         return found
 
     def build(self, corpus: Corpus) -> Roles:

@@ -35,6 +35,7 @@ class Signal:
     source: ClassVar[str] = "neighbors"  # Of the entries that this signal gives most to.
     reason: ClassVar[str] = "Because {you} {did} {items}."
     from_people: ClassVar[bool] = True  # Whether its scores tell of other people's histories.
+    usual_weight: ClassVar[float] = 0.2  # Where calibration starts, beside 1 for `learned`.
     quick: ClassVar[bool] = False  # Whether `effort="quick"` uses it.
     bounded: ClassVar[bool] = False  # Whether its scores lie near 0 to 1 without being scaled.
 
@@ -82,7 +83,16 @@ class Signal:
     @property
     def key(self) -> str:
         """A name for arrays that depend on the settings."""
-        return f"{self.name}/{json.dumps(asdict(self.settings), sort_keys=True)}"
+        return self.key_without()
+
+    def key_without(self, *unused: str) -> str:
+        settings = {k: v for k, v in asdict(self.settings).items() if k not in unused}
+        return f"{self.name}/{json.dumps(settings, sort_keys=True)}"
+
+    def work_with(self, matrix: Sparse) -> float:
+        """`work`, where each item of a history takes its row of this matrix."""
+        data = self.corpus.evidence.data
+        return len(data) / max(data.n_users, 1) * len(matrix.indices) / max(data.n_items, 1)
 
 
 class ItemSignal(Signal):
@@ -93,7 +103,7 @@ class ItemSignal(Signal):
         raise NotImplementedError
 
     def weights(self, histories: Histories) -> Sparse:
-        return histories.liking
+        return histories.tastes
 
     @lazy
     def matrix(self) -> Sparse:
@@ -118,8 +128,7 @@ class ItemSignal(Signal):
 
     @property
     def work(self) -> float:
-        data = self.corpus.data
-        return len(data) / max(data.n_users, 1) * len(self.matrix.indices) / max(data.n_items, 1)
+        return self.work_with(self.matrix)
 
 
 def register(registry: dict[str, Any], name: str, new: type) -> None:

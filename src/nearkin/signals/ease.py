@@ -1,21 +1,18 @@
 """EASE (Steck 2019): item neighborhoods whose weights are learned in closed form."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin import memory, progress
+from nearkin import memory
 from nearkin.data.corpus import Corpus
 from nearkin.data.histories import Histories
-from nearkin.errors import SettingError
 from nearkin.kernels import threads
 from nearkin.kernels.dense import dense_product
-from nearkin.kernels.dots import best_dots
-from nearkin.kernels.select import TopK
-from nearkin.kernels.sparse import Sparse
+from nearkin.kernels.sparse import ONES
 from nearkin.signals.base import Signal, require_times
+from nearkin.signals.gram import inverse_gram
 from nearkin.signals.scores import Scores
 from nearkin.signals.summands import DenseProduct
 from nearkin.validation import setting
@@ -75,7 +72,7 @@ def _solve(corpus: Corpus, penalty: float) -> Weights:
     by_item = by_user.transposed(n_items)
     # With fewer users than items, invert on their side: λP = I − Xᵀ (XXᵀ + λI)⁻¹ X.
     rows, columns = (by_item, by_user) if n_items <= n_users else (by_user, by_item)
-    inverse = _inverse_gram(rows, columns, penalty, corpus.threads)
+    inverse = inverse_gram(rows, columns, ONES, penalty, corpus.threads, np.float64)
     diagonal = np.empty(n_items)
 
     def fill(start: int, stop: int) -> None:
@@ -93,26 +90,3 @@ def _solve(corpus: Corpus, penalty: float) -> Weights:
     threads.run(fill, threads.spans(n_items, _BLOCK), corpus.threads, "Learning item weights")
     np.fill_diagonal(weights, 0)
     return weights
-
-
-def _inverse_gram(rows: Sparse, columns: Sparse, penalty: float, n_threads: int) -> NDArray[Any]:
-    from scipy.linalg import lapack
-
-    size = rows.n_rows
-    gram, ones, blocks = np.zeros((size, size)), np.ones(size), threads.spans(size, _BLOCK)
-
-    def fill(start: int, stop: int) -> None:
-        dots = best_dots(rows.span(start, stop), columns, ones, TopK(size))
-        gram[start + dots.row_of_entries(), dots.indices] = dots.values
-
-    threads.run(fill, blocks, n_threads, "Counting pairs")
-    gram.flat[:: size + 1] += penalty
-    with progress.task("Inverting", 1):
-        factor, failed = lapack.dpotrf(gram.T, overwrite_a=True)
-        if failed:
-            raise SettingError("regularization is too small for these data. Raise it.")
-        lower = lapack.dpotri(factor, overwrite_c=True)[0].T
-    for start, stop in blocks:
-        lower[:start, start:stop] = lower[start:stop, :start].T
-        lower[start:stop, start:stop] += np.tril(lower[start:stop, start:stop], -1).T
-    return lower  # type: ignore[no-any-return]

@@ -8,7 +8,7 @@ from nearkin.data.corpus import Axis
 from nearkin.data.histories import Histories
 from nearkin.kernels.attribution import matrix_entries
 from nearkin.kernels.dense import dense_product
-from nearkin.kernels.lowrank import Vectors
+from nearkin.kernels.lowrank import Vectors, times_dense
 from nearkin.kernels.sparse import Codes, Floats, Singles, Sparse, look_up
 from nearkin.kernels.sums import all_dots, largest_unseen
 from nearkin.lazy import lazy
@@ -191,7 +191,7 @@ class LowRank(Dense):
 
     @lazy
     def table(self) -> Singles:
-        return self.right.dots(dense_product(self.sources, self.left))
+        return self.right.dots(times_dense(self.sources, self.left))
 
     def links(self, lists: Sparse, size: int) -> Floats:
         return self.right.pair_dots(self.left, self.sources, lists, size)

@@ -27,6 +27,7 @@ NEAR: dict[str, Any] = {
 }
 WIDE = NEAR | {"beta": 0.6, "gamma": 0.55, "k": 600}
 
+_MOST_WORK = 5e9
 _TELLING_VOTERS = 12  # The nearest of them show which of a user's items lead to an entry.
 
 
@@ -98,6 +99,13 @@ class UserVotes(_Votes):
     """An item scores Σ similarity · preference over the user's k nearest."""
 
     name, axis, quick = "votes", "users", True
+    usual_weight = 0.5
+
+    @classmethod
+    def suits(cls, corpus: Corpus) -> bool:
+        """Everyone's search takes a step for each pair of users of each item."""
+        users_of = corpus.evidence.data.pairs.column_counts(corpus.data.n_items)
+        return bool(np.square(users_of, dtype=np.float64).sum() <= _MOST_WORK)
 
     @classmethod
     def variants(cls, corpus: Corpus) -> list[dict[str, Any]]:

@@ -1,0 +1,130 @@
+"""Holding data back: the latest slice where there are times, and else random pairs.
+
+Chance is a hash of the ids, so next week's fit holds back much the same as this week's.
+"""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.data import Data, Ids
+from nearkin.data.corpus import Corpus
+from nearkin.data.histories import Histories
+from nearkin.kernels import threads
+from nearkin.kernels.sequences import steps_back
+from nearkin.kernels.sparse import Codes, Floats, Mask, Sparse
+
+FEWEST_USERS = 30
+
+_LATEST_SHARE, _RANDOM_SHARE, _FEWEST_PAIRS = 0.08, 0.15, 2000
+_MOST_USERS = 3000
+_VISITOR_SHARE = 0.2  # Of the users, who are also tried with only a few items of their history.
+_VISITOR_ITEMS = 5
+_LIKED = 2 / 3
+_BLOCK = 128
+
+
+class Cases(NamedTuple):
+    """Histories as they stood, the items that each user had then, and those that they chose next."""
+
+    histories: Histories
+    had: Sparse
+    wanted: Sparse
+
+
+class Holdout(NamedTuple):
+    past: Corpus
+    blocks: list[Cases]
+    returning: int  # How many of the users have a history.
+
+
+def slice_days(corpus: Corpus) -> float | None:
+    """The length of the latest slice on the data's clock, if time passes in them at all."""
+    share = min(max(_LATEST_SHARE, _FEWEST_PAIRS / max(len(corpus.data), 1)), 0.5)
+    days = float(corpus.clock.ages[0]) * share
+    return days if days > 1e-3 else None
+
+
+def latest(corpus: Corpus, days: float) -> Holdout:
+    data, (knots, ages, _) = corpus.data, corpus.clock
+    assert data.times is not None
+    cut = float(knots[min(np.count_nonzero(ages[1:] > days), max(len(knots) - 2, 0))])
+    return _holdout(corpus, data.until(cut), data.times > cut)
+
+
+def at_random(corpus: Corpus) -> Holdout:
+    """Weaker events stay, so that a cart can still speak for the purchase that it led to."""
+    data = corpus.data
+    keys = data.pairs.spread(_hashes(data.users)) + 3 * _hashes(data.items)[data.pairs.indices]
+    held = _uniform(keys) < _RANDOM_SHARE
+    times = None if data.times is None else data.times[~held]
+    past = replace(data, pairs=data.pairs.where(~held), times=times, quantities=None, _origin=None)
+    return _holdout(corpus, past, held)
+
+
+def _holdout(corpus: Corpus, past_data: Data, held: Mask) -> Holdout:
+    data, past = corpus.data, Corpus(past_data, corpus.threads)
+    if len(preferences := corpus.preferences(data.pairs.values)):
+        held = held & (preferences >= _LIKED)
+    wanted = Sparse(*data.pairs[:2]).where(held)
+    wanted = wanted._replace(indices=past_data.items.codes(data.items.series)[wanted.indices])
+    wanted = wanted.where(wanted.indices >= 0)
+    users = np.flatnonzero(wanted.lengths)
+    chance = _uniform(_hashes(data.users)[users])
+    users = users[chance.argsort()]
+    own = past_data.users.codes(data.users.take(users))
+    returning = np.flatnonzero(own >= 0)[:_MOST_USERS]
+    newcomers = np.flatnonzero(own < 0)[: len(returning) // 4]
+    visitors = returning[: int(len(returning) * _VISITOR_SHARE)]
+
+    blocks = []
+    for group in returning, newcomers, visitors:
+        for start, stop in threads.spans(len(group), _BLOCK):
+            histories = Histories(past, own[group[start:stop]])
+            had, chosen = histories.seen, wanted.take(users[group[start:stop]])
+            new = ~is_in(had, chosen, past_data.n_items)
+            short = _shortened(histories) if group is visitors else histories
+            blocks.append(Cases(short, had, chosen.where(new)))
+    return Holdout(past, blocks, len(returning))
+
+
+def is_in(rows: Sparse, entries: Sparse, width: int) -> Mask:
+    """Which of the entries are also in their row of `rows`."""
+    keys = (each.row_of_entries() * np.int64(width) + each.indices for each in (entries, rows))
+    return np.isin(*keys)
+
+
+def _shortened(histories: Histories) -> Histories:
+    """Only the latest few items of each history, as a visitor would have."""
+    data, rows = histories.corpus.data, histories.liking
+    users = _hashes(data.users, histories.own)
+    order = _uniform(rows.spread(users) + _hashes(data.items, rows.indices))
+    if histories.times is not None:
+        order = order - steps_back(rows.indptr, histories.times)
+    lengths = 1 + _uniform(users + np.uint64(1)) * _VISITOR_ITEMS
+    kept = rows.where(steps_back(rows.indptr, order) < rows.spread(lengths.astype(np.int64)))
+    given = {}
+    for name, (events, times) in histories.by_type.items():
+        keep = is_in(kept, events, data.n_items)
+        given[name] = events.where(keep), None if times is None else times[keep]
+    return replace(histories, given=given)
+
+
+def _hashes(ids: Ids, codes: Codes | None = None) -> NDArray[np.uint64]:
+    """The same for an id whether it was read as a number or as text."""
+    keys: Any = ids.keys if codes is None else ids.keys[codes]
+    numbers = keys.view(np.uint64) if isinstance(keys, np.ndarray) else keys.hash().to_numpy()
+    return _mixed(numbers)
+
+
+def _mixed(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    for multiplier in 0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93:
+        keys = (keys + np.uint64(1)) * np.uint64(multiplier)
+        keys ^= keys >> np.uint64(32)
+    return keys
+
+
+def _uniform(keys: NDArray[np.uint64]) -> Floats:
+    return _mixed(keys) / 2.0**64

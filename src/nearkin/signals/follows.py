@@ -1,0 +1,95 @@
+"""What people choose next after a history's latest items.
+
+M[i, j] sums exp(−(gap − 1) / reach) over each time that j came up to ten steps after i, and
+`backward` times that where it came before. Item i gives j the weight M[i, j] / √n_i / n_j^discount,
+for items with n users. An item of the history counts exp(−steps back / memory).
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nearkin.data.corpus import Corpus
+from nearkin.data.histories import Histories
+from nearkin.kernels import threads
+from nearkin.kernels.dots import NO_CODES, NOTHING, best_dots
+from nearkin.kernels.select import TopK
+from nearkin.kernels.sequences import steps_back, time_order, windows
+from nearkin.kernels.sparse import ONES, Sparse
+from nearkin.signals.base import ItemSignal, require_times
+from nearkin.validation import setting
+
+_STEPS = 10
+_FORGOTTEN = 6  # So many times `memory` steps back, an item counts no more.
+_MOST_ENTRIES, _FEWEST_KEPT = 10_000_000, 20
+_BLOCK_PAIRS = 20_000
+
+
+@dataclass(frozen=True)
+class FollowsSettings:
+    reach: float = setting(4.0, "Steps over which one item's sway on the next fades.", least=0.1)
+    backward: float = setting(0.5, "What an earlier item counts beside a later one.", most=1)
+    discount: float = setting(0.3, "How far weights lean to less popular items.", most=1)
+    memory: float = setting(2.0, "Steps over which a history's items fade.", least=0.1)
+    k: int = setting(200, "Most weights to keep for each item.", least=1)
+
+
+class Follows(ItemSignal):
+    name, schema, usual_weight = "follows", FollowsSettings, 0.4
+    reason = "Often chosen around the same time as {items}."
+
+    def __init__(self, corpus: Corpus, settings: FollowsSettings | None = None) -> None:
+        super().__init__(corpus, settings)
+        require_times(corpus, "follows")
+
+    @classmethod
+    def suits(cls, corpus: Corpus) -> bool:
+        return corpus.data.times is not None
+
+    @classmethod
+    def variants(cls, corpus: Corpus) -> list[dict[str, Any]]:
+        k = int(np.clip(_MOST_ENTRIES // max(corpus.data.n_items, 1), _FEWEST_KEPT, 200))
+        return [vars(FollowsSettings(memory=memory, k=k)) for memory in (2.0, 8.0)]
+
+    @property
+    def key(self) -> str:
+        return self.key_without("memory")
+
+    def learn(self) -> Sparse:
+        corpus, settings = self.corpus.evidence, self.settings
+        rows, times = corpus.users.attention, corpus.data.times
+        if times is None or not len(times):
+            return Sparse.blank(corpus.data.n_items)
+        order = time_order(rows.indptr, times)
+        sequences = Sparse(
+            rows.indptr, rows.indices[order], rows.values[order] if len(rows.values) else ONES
+        )
+        del order
+        positions = sequences.with_values(np.arange(len(times), dtype=np.float64))
+        occurrences = positions.transposed(corpus.data.n_items)
+        del positions
+        after = np.exp(-np.arange(_STEPS) / settings.reach)
+        scales, factors = corpus.items.by_length(-0.5), corpus.items.by_length(-settings.discount)
+        best = TopK(min(settings.k, len(factors)))
+
+        def block(start: int, stop: int) -> Sparse:
+            around = windows(
+                occurrences.span(start, stop), sequences, after, settings.backward * after
+            )
+            each = Sparse.column(np.arange(stop - start))
+            return best_dots(each, around, factors, best, NOTHING, NO_CODES, scales[start:stop])
+
+        blocks = threads.spans_by_cost(occurrences.lengths + 10, _BLOCK_PAIRS)
+        return Sparse.stack(threads.run(block, blocks, corpus.threads, "Learning what follows"))
+
+    def weights(self, histories: Histories) -> Sparse:
+        rows, times = histories.tastes, histories.times
+        if times is None:
+            return rows
+        steps = steps_back(rows.indptr, times) / self.settings.memory
+        return rows.with_values(rows.filled * np.exp(-steps) * (steps <= _FORGOTTEN))
+
+    @property
+    def work(self) -> float:
+        return min(super().work, _FORGOTTEN * self.settings.memory * self.settings.k)  # type: ignore[no-any-return]
