@@ -32,12 +32,14 @@ class Mix:
     half_life: float | None
     trend: float
     event_weights: dict[str, float]
+    short_weights: dict[str, float]
 
     def signal(self, corpus: Corpus) -> Signal:
-        signals = [(each.fit(corpus), self.weights[name]) for name, each in self.candidates.items()]
+        signals = [(each.fit(corpus), self.weights.get(name, 0.0)) for name, each in self.candidates.items()]
+        extras = [self.short_weights.get(name, 0.0) for name in self.candidates]
         trending = self.trend and self.half_life
         return WithPrior(
-            WeightedSum(corpus, signals, self.scaling),
+            WeightedSum(corpus, signals, self.scaling, extras),
             Demand(corpus, PopularitySettings(self.half_life)),
             max(self.prior, _LEAST_PRIOR),
             recent_share(corpus, self.half_life) ** self.trend if trending else None,  # type: ignore[arg-type]

@@ -13,6 +13,7 @@ from nearkin.calibration.search import HALF_LIFE, PRIOR, TREND, Search, lead
 from nearkin.calibration.trials import Trials
 from nearkin.data.corpus import Corpus
 from nearkin.data.histories import EVENT_WEIGHTS
+from nearkin.kernels.gains import TRIALS
 from nearkin.kernels.sparse import Floats
 from nearkin.signals.base import Signal
 from nearkin.signals.weighted import Scaling
@@ -22,6 +23,8 @@ _USUAL_PRIOR, _UNTIMED_PRIOR, _USUAL_TREND = 0.1, 0.02, 0.4
 _WEIGHT_SPREAD, _PRIOR_SPREAD, _TREND_SPREAD, _HALF_LIFE_SPREAD = 1.3, 2.0, 0.5, 1.2
 _FIRST_ROUNDS, _LATER_ROUNDS = (1.0, 0.8, 0.6, 0.5), (0.5, 0.4, 0.3)
 _LEAST_GAIN = 0.003  # The share of nDCG that a signal must add, to be worth its time.
+_LEAST_SHORT_GAIN = 0.02
+_SHORT_WEIGHTS = 0.3, 0.7  # More would give every visitor much the same best sellers.
 _EVENT_STEPS = 0.4, 2.5
 
 
@@ -71,6 +74,7 @@ def _usual(
         days and _rounded(days),
         0.0,
         {name: EVENT_WEIGHTS[name] for name in corpus.data.weaker},
+        {},
     )
     return replace(
         mix, **{**given, "event_weights": mix.event_weights | given.get("event_weights", {})}
@@ -114,22 +118,25 @@ class _Calibration:
 
     def result(self) -> Mix:
         search, usual = self._search, self._usual
-        if len(self._trials) < holdout.FEWEST_USERS / 3:
+        if self._trials.is_whole.sum() < holdout.FEWEST_USERS / 3:
             return usual
         with progress.task("Learning the signals' weights", 1), progress.watching(None):
             search.run(_FIRST_ROUNDS)
             self._choose_variants()
             event_weights = self._weigh_events()
             search.run(_LATER_ROUNDS)
+            chosen = {self._columns[at][0]: at for at in self._in_use}
             self._prune()
+            short_weights = self._help_short_histories(chosen)
         (weights, *_), (prior,), (trend,), (half_life,) = search.setting(search.point[None])
-        kept = {self._columns[at][0]: at for at in self._in_use}
+        kept = {name: at for name, at in chosen.items() if weights[at] or name in short_weights}
         # A signal that also reaches new items stays for those, at no cost to other lists.
         idle = {name: each for name, each in usual.candidates.items() if each.extends}
         found = {
             "candidates": idle | {name: self._columns[at][1] for name, at in kept.items()},
             "weights": dict.fromkeys(idle, 0.0)
             | {n: _rounded(weights[at]) for n, at in kept.items()},
+            "short_weights": short_weights,
             "prior": _rounded(prior),
             "trend": round(float(trend), 2),
             "half_life": _rounded(half_life) if search.spread[HALF_LIFE] else usual.half_life,
@@ -187,6 +194,20 @@ class _Calibration:
             if self._leads([flat])[0][0] > -_LEAST_GAIN:
                 search.point[TREND] = search.spread[TREND] = 0
         search.run(_LATER_ROUNDS[-2:] if changed else ())
+
+    def _help_short_histories(self, columns: dict[str, int]) -> dict[str, float]:
+        """More weight for the one signal that short histories gain most from, if any does."""
+        search, trials = self._search, self._trials
+        if not search.normalized or not trials.is_short.any():
+            return {}
+        extras = search.features[:, list(columns.values())] * trials.shortness[:, None]
+        tried = [(name, weight) for name in columns for weight in _SHORT_WEIGHTS][: TRIALS - 1]
+        added = [[weight * (name == each) for each in columns] for name, weight in [("", 0), *tried]]
+        setting = search.setting(np.tile(search.point, (len(added), 1)))
+        setting = setting._replace(weights=np.column_stack([setting.weights, added]))
+        gains = trials.gains(np.column_stack([search.features, extras]), setting)[trials.is_short]
+        margins = [np.subtract(*lead(each, gains[:, 0])) for each in gains.T[1:]]
+        return dict([tried[int(np.argmax(margins))]]) if max(margins) > _LEAST_SHORT_GAIN else {}
 
 
 def _rounded(number: float) -> float:

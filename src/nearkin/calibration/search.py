@@ -38,7 +38,7 @@ class Search:
         return Setting(weights, np.exp(points[:, PRIOR]), trend, np.exp(points[:, HALF_LIFE]))
 
     def gains(self, points: Floats) -> Singles:
-        return self.trials.gains(self.features, self.setting(points))
+        return self.trials.gains(self.features, self.setting(points))[self.trials.is_whole]
 
     @property
     def free(self) -> Mask:

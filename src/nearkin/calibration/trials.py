@@ -13,7 +13,7 @@ from nearkin.kernels.sparse import Floats, Singles, Sparse, fixed, offsets
 from nearkin.signals.base import Signal
 from nearkin.signals.popularity import Demand, PopularitySettings, recent_share
 from nearkin.signals.scores import Filter, Part, Scores
-from nearkin.signals.weighted import Scaling, scaled
+from nearkin.signals.weighted import Scaling, scaled, shortness
 
 _DISCOUNTS = (1 / np.log2(np.arange(2, 22))).astype(np.float32)  # Of nDCG@20.
 _FROM_EACH, _FROM_SUM = 25, 70
@@ -58,6 +58,10 @@ class Trials:
         items, places = np.unique(lists.indices, return_inverse=True)
         self._places = places.astype(np.int32)
         lengths = np.concatenate([each.histories.liking.lengths for each in self._cases])[kept]
+        self.shortness: Floats = shortness(lengths).repeat(np.diff(self._indptr))  # By candidate.
+        self.is_short = shortness(lengths) > 0
+        whole = [np.full(len(each.histories), each.histories.given is None) for each in self._cases]
+        self.is_whole = np.concatenate(whole)[kept]  # Whether the history was not cut short.
         self._prior_scales = ((lengths > 0) / np.sqrt(lengths.clip(1))).astype(np.float32)
         n_wanted = np.concatenate([each.wanted.lengths for each in self._cases])[kept]
         self._ideal = _DISCOUNTS.cumsum()[n_wanted.clip(1, len(_DISCOUNTS)) - 1, None]

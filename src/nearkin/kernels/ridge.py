@@ -14,19 +14,19 @@ _TOLERANCE = 1e-4  # Of the squared residual, beside that at the start.
 
 
 def inverse_rows(
-    gram: Sparse, diagonal: Floats, start: int, stop: int, size: int
+    gram: Sparse, diagonal: Floats, guesses: Floats, start: int, stop: int, size: int
 ) -> tuple[Sparse, Floats]:
     """Rows start to stop of a symmetric matrix's inverse, and their entries on its diagonal.
 
     `gram` holds each row's largest entries, the largest first. A row is solved within its first
-    `size` columns.
+    `size` columns. An entry that neither of its rows holds is the smaller of their `guesses`.
     """
     rows = gram.span(start, stop)
     rows = rows.where(np.arange(len(rows.indices)) - rows.spread(rows.indptr[:-1]) < size)
     solved, own = rows.values.copy(), np.empty(stop - start)
     block, room = np.empty((size + 1) ** 2, np.float32), np.empty(5 * size, np.float32)
     places = scratch(gram.n_rows).sums.view(np.int32)
-    _inverse_rows(*gram, diagonal, start, *rows[:2], solved, own, places, block, room)
+    _inverse_rows(*gram, diagonal, guesses, start, *rows[:2], solved, own, places, block, room)
     return rows.with_values(solved), own
 
 
@@ -44,6 +44,7 @@ def _inverse_rows(
     gram_items: Codes,
     gram_values: Floats,
     diagonal: Floats,
+    guesses: Floats,
     start: int,
     indptr: Offsets,
     members: Codes,
@@ -72,8 +73,10 @@ def _inverse_rows(
         for a in range(size):
             places[members[first + a]] = 0
             block[a * stride + a + 1] = diagonal[members[first + a]]
+            v[a] = guesses[members[first + a]]
             for b in range(a):
                 larger = max(block[a * stride + b + 1], block[b * stride + a + 1])
+                larger = larger if larger > 0 else min(v[a], v[b])
                 block[a * stride + b + 1] = block[b * stride + a + 1] = larger
 
         # The five vectors: the solution, its residual, that scaled, the direction, and its image.

@@ -18,10 +18,10 @@ from nearkin.neighbors.search import Search
 from nearkin.neighbors.settings import SEARCHES, KNNSettings
 from nearkin.signals import BUILT_IN
 from nearkin.signals.base import Signal, require_times
-from nearkin.signals.votes import NEAR, WIDE
+from nearkin.signals.votes import NEAR, WIDE, UserVotes
 from nearkin.validation import check, checked, setting
 
-_TABLES = "ranker", "predictor", "signals", "weights", "event_weights"
+_TABLES = "ranker", "predictor", "signals", "weights", "short_weights", "event_weights"
 _LIKED_TOGETHER = KNNSettings(similarity="asymmetric")
 
 
@@ -57,7 +57,7 @@ class Auto(Model):
     """Good with no settings. Whatever is given is kept, and the rest is calibrated.
 
     `signals` lists those to try, or gives each one's settings by its name. `weights` fixes which
-    are used, and `event_weights` what weaker events count. `ranker` is a model that takes the
+    are used, `short_weights` what short histories add to them, and `event_weights` what weaker events count. `ranker` is a model that takes the
     place of all signals, and `predictor` one that rates.
     """
 
@@ -70,6 +70,7 @@ class Auto(Model):
         predictor: Model | None = None,
         signals: Any = None,
         weights: Mapping[str, float] | None = None,
+        short_weights: Mapping[str, float] | None = None,
         event_weights: Mapping[str, float] | None = None,
         threads: int | None = None,
         **settings: Any,
@@ -79,10 +80,14 @@ class Auto(Model):
         self.ranker, self.predictor = _model("ranker", ranker), _model("predictor", predictor)
         self._signals = None if signals is None else _signal_settings(signals)
         self._weights = _numbers("weights", weights)
+        self._short_weights = _numbers("short_weights", short_weights)
+        self._keep(short_weights=self._short_weights)
         self._event_weights = _numbers("event_weights", event_weights)
         self._keep(signals=self._signals, weights=self._weights, event_weights=self._event_weights)
         for name in self._weights or ():
             signal_class(name)
+        for name in (self._short_weights or {}).keys() - (self._weights or {}):
+            raise SettingError(f"short_weights adds to weights, so give {name} a weight, if only 0.")
         for name in (self._event_weights or {}).keys() - EVENT_WEIGHTS:
             raise unknown("type of weaker event", name, EVENT_WEIGHTS)
         if ranker is not None and "search" in self.given:
@@ -125,8 +130,7 @@ class Auto(Model):
             return [name for name in self._weights if name != "popularity"]
         if self._signals is not None:
             return [name for name in self._signals if name != "popularity"]
-        quick = self.settings.effort == "quick"
-        return [each.name for each in BUILT_IN if each.quick or not quick]
+        return [each.name for each in BUILT_IN]
 
     def _candidates(self, corpus: Corpus) -> dict[str, list[Candidate]]:
         """For each signal, the settings to choose among. The first is the usual one."""
@@ -136,8 +140,10 @@ class Auto(Model):
         for name in self._names():
             kind, given = signal_class(name), (self._signals or {}).get(name)
             extends = kind.extension is not Signal.extension
-            chosen = self._weights is not None or self.settings.effort == "quick"
-            weight = kind.usual_weight * (chosen or kind.suits(corpus))
+            if self.settings.effort == "quick" and self._weights is None:
+                weight = float(kind is UserVotes)
+            else:
+                weight = kind.usual_weight * (self._weights is not None or kind.suits(corpus))
             if not (weight or extends):
                 continue
             variants = [given] if given else kind.variants(corpus)
@@ -160,6 +166,7 @@ class Auto(Model):
             "half_life": settings.half_life,
             "trend": settings.trend,
             "weights": None if self._weights is None else weights,
+            "short_weights": self._short_weights,
             "event_weights": self._event_weights,
         }
         candidates, by_mean = self._candidates(corpus), self.ranker or settings.effort == "quick"
@@ -190,6 +197,7 @@ class Auto(Model):
             return settled
         signals = {name: each.settings for name, each in mix.candidates.items()}
         wide = signals.get("votes", NEAR).get("k") == WIDE["k"]
+        settled["short_weights"] = mix.short_weights
         return settled | {"wide": wide, "weights": mix.weights, "signals": signals}
 
 

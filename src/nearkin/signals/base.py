@@ -36,7 +36,6 @@ class Signal:
     reason: ClassVar[str] = "Because {you} {did} {items}."
     from_people: ClassVar[bool] = True  # Whether its scores tell of other people's histories.
     usual_weight: ClassVar[float] = 0.2  # Where calibration starts, beside 1 for `learned`.
-    quick: ClassVar[bool] = False  # Whether `effort="quick"` uses it.
     bounded: ClassVar[bool] = False  # Whether its scores lie near 0 to 1 without being scaled.
 
     def __init_subclass__(cls) -> None:

@@ -1,8 +1,7 @@
 """Broad tastes, from a projection of the history onto a few directions.
 
-V holds the top right singular vectors of diag(m^−½) X diag(n^−½), for users with m items and items
-with n users, and σ their singular values. A history x scores
-x · diag(n^−balance) V diag(σ^sharpness) Vᵀ diag(n^balance).
+V holds the top right singular vectors of diag(m^−½) X diag(n^−balance), for users with m items and
+items with n users. A history x scores x · diag(n^−balance) V Vᵀ diag(n^balance).
 """
 
 from dataclasses import dataclass
@@ -26,15 +25,15 @@ _ROUNDS = 4
 _SPARE = 16  # Directions beyond those that are kept, which help these to converge.
 _BLOCK_ENTRIES = 50_000
 _FEWEST_ROWS = 200  # Users and items. Fewer leave no tastes to tell from noise.
-_ITEMS_PER_FACTOR, _FEWEST_FACTORS, _MOST_FACTORS = 100, 16, 384
+_ITEMS_PER_FACTOR, _USERS_PER_FACTOR = 40, 16
+_FEWEST_FACTORS, _MOST_FACTORS = 16, 384
 _MOST_WORK = 1e12  # Multiply-adds for everyone's lists.
 
 
 @dataclass(frozen=True)
 class FactorSettings:
-    factors: int = setting(64, "The number of dimensions.", least=1, most=4096)
+    factors: int = setting(128, "The number of dimensions.", least=1, most=4096)
     balance: float = setting(0.4, "How much rare items count, and popular ones score.", most=1)
-    sharpness: float = setting(1.0, "How much more the strongest dimensions count.", most=8)
 
 
 class Projection(Signal):
@@ -48,7 +47,8 @@ class Projection(Signal):
 
     @classmethod
     def variants(cls, corpus: Corpus) -> list[dict[str, Any]]:
-        usual = 2 ** round(np.log2(corpus.data.n_items / _ITEMS_PER_FACTOR + 1))
+        data = corpus.data
+        usual = 2 ** round(np.log2(1 + min(data.n_items / _ITEMS_PER_FACTOR, data.n_users / _USERS_PER_FACTOR)))
         return [vars(FactorSettings(int(np.clip(usual, _FEWEST_FACTORS, _MOST_FACTORS))))]
 
     @lazy
@@ -59,8 +59,7 @@ class Projection(Signal):
 
     def _learn(self) -> Arrays:
         corpus, settings = self.corpus.evidence, self.settings
-        vectors, values = singular_vectors(corpus, settings.factors)
-        vectors *= (values ** (settings.sharpness / 2)).astype(np.float32)
+        vectors = singular_vectors(corpus, settings.factors, settings.balance)
         balance = corpus.items.by_length(settings.balance).astype(np.float32)[:, None]
         return vectors / balance, *in_bytes(vectors * balance)
 
@@ -75,8 +74,8 @@ class Projection(Signal):
         return self.corpus.data.n_items * (2 + self.settings.factors / 16)  # type: ignore[no-any-return]
 
 
-def singular_vectors(corpus: Corpus, count: int) -> tuple[Singles, Floats]:
-    """Items × count, and the singular values, by subspace iteration from a fixed start.
+def singular_vectors(corpus: Corpus, count: int, balance: float) -> Singles:
+    """Items × count, by subspace iteration from a fixed start.
 
     Where the data have fewer dimensions, the others are zero.
     """
@@ -84,7 +83,7 @@ def singular_vectors(corpus: Corpus, count: int) -> tuple[Singles, Floats]:
     width = min(count + _SPARE, data.n_users, data.n_items)
     size = 4 * width * (data.n_users + 4 * data.n_items)
     memory.require(size, f"Finding {count:,} factors", "Use fewer factors.")
-    user_scales, item_scales = corpus.users.by_length(-1), corpus.items.by_length(-0.5)
+    user_scales, item_scales = corpus.users.by_length(-1), corpus.items.by_length(-balance)
     by_user, by_item = corpus.users.attention, corpus.items.attention
 
     def times(rows: Sparse, matrix: Singles, scales: Floats) -> Singles:
@@ -101,7 +100,7 @@ def singular_vectors(corpus: Corpus, count: int) -> tuple[Singles, Floats]:
         return out
 
     basis = np.random.default_rng(0).standard_normal((data.n_items, width), np.float32)
-    values, scales = np.zeros(width), item_scales.astype(np.float32)[:, None]
+    scales = item_scales.astype(np.float32)[:, None]
     with progress.task("Finding factors", _ROUNDS) as advance:
         for _ in range(_ROUNDS if width else 0):
             basis = times(by_item, times(by_user, basis * scales, user_scales), item_scales)
@@ -109,7 +108,6 @@ def singular_vectors(corpus: Corpus, count: int) -> tuple[Singles, Floats]:
             real = squares > 1e-6 * squares[-1]
             lengths = np.sqrt(squares, out=np.zeros(width), where=real)
             turn = np.divide(turn, lengths, out=np.zeros_like(turn), where=real)
-            basis, values = basis @ turn[:, ::-1].astype(np.float32), np.sqrt(lengths[::-1])
+            basis = basis @ turn[:, ::-1].astype(np.float32)
             advance(1)
-    missing = max(count - width, 0)
-    return np.pad(basis[:, :count], ((0, 0), (0, missing))), np.pad(values[:count], (0, missing))
+    return np.pad(basis[:, :count], ((0, 0), (0, max(count - width, 0))))

@@ -26,11 +26,13 @@ from nearkin.signals.scores import Scores
 from nearkin.signals.summands import LowRank, Product
 from nearkin.validation import setting
 
-_MOST_FOR_USERS = 1200, 20_000_000  # Users, and users × items, of a solve on the users' side.
+_MOST_USERS, _MOST_CELLS = 1200, 20_000_000  # Of a solve on the users' side.
 _MOST_FOR_ITEMS = 5000  # Items of a whole solve. More are solved one by one, among their nearest.
+_MOST_FOR_VARIANTS = 20_000  # Items.
 _NEIGHBOR_ENTRIES = 16_000_000  # Of G that are kept for that.
 _FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 40, 400
-_SOLVED_SHARE = 0.5  # Of an item's kept neighbors.
+_SOLVED_SHARE = 0.3  # Of an item's kept neighbors.
+_LEFT_OUT = 0.8  # What an entry that is not kept is taken to be, beside the least that is.
 _BLOCK = 256
 _BLOCK_WORK = 1e7
 
@@ -42,6 +44,7 @@ class LearnedSettings:
     activity: float = setting(0.4, "A user counts as their number of items to minus this.", most=1)
     discount: float = setting(0.15, "How far weights lean to less popular items.", most=1)
     k: int = setting(300, "Most weights to keep for each item.", least=1)
+    local: bool = setting(False, "Solve each item among its nearest, as large catalogs always are.")
 
 
 class Learned(Signal):
@@ -53,7 +56,9 @@ class Learned(Signal):
         data = corpus.evidence.data
         usual_length = len(data) / max(data.n_users, 1)
         penalty = 2.0 ** round(np.log2(2 * usual_length + 8))
-        return [vars(LearnedSettings(penalty))]
+        usual = LearnedSettings(float(penalty))
+        specific = LearnedSettings(float(penalty / 4), discount=0.25, local=True)
+        return [vars(usual), vars(specific)][: 1 + (data.n_items <= _MOST_FOR_VARIANTS)]
 
     @lazy
     def _weights(self) -> Sparse | tuple[Singles, Vectors]:
@@ -91,11 +96,12 @@ class _Solver:
         self._counts = self._by_item.sums(self._user_weights, squared=True)
         self._penalties = settings.regularization + settings.relative * self._counts
         self._leaning = corpus.items.by_length(settings.discount)
-        few_users = (self._n_users, self._n_users * self._n_items) <= _MOST_FOR_USERS
-        few_users &= self._n_users * self._n_items <= _MOST_FOR_USERS[1]
-        if few_users and self._n_items > max(self._n_users, settings.k):
+        few_users = self._n_users <= _MOST_USERS and self._n_users * self._n_items <= _MOST_CELLS
+        if not settings.local and few_users and self._n_items > max(self._n_users, settings.k):
             return self._on_users_side()
-        return self._whole() if self._n_items <= _MOST_FOR_ITEMS else self._locally()
+        if not settings.local and self._n_items <= _MOST_FOR_ITEMS:
+            return self._whole()
+        return self._locally()
 
     def _whole(self) -> Sparse:
         inverse = inverse_gram(
@@ -135,6 +141,7 @@ class _Solver:
         """G is scaled to a diagonal of 1, so that its largest entries are the nearest items."""
         n_threads, roots = self._corpus.threads, self._counts.clip(1e-12) ** -0.5
         k = int(np.clip(_NEIGHBOR_ENTRIES // self._n_items, _FEWEST_NEIGHBORS, _MOST_NEIGHBORS))
+        k = min(k, self._n_items)
         nearest, size = (
             TopK(k, ordered=True),
             min(max(int(k * _SOLVED_SHARE), _FEWEST_NEIGHBORS), self._settings.k),
@@ -148,10 +155,12 @@ class _Solver:
         costs = self._by_item.with_values(ONES).sums(self._by_user.lengths.astype(np.float64))
         blocks = threads.spans_by_cost(costs + 10 * k, _BLOCK_WORK)
         gram = Sparse.stack(threads.run(neighbors, blocks, n_threads, "Counting pairs"))
+        last = np.append(gram.values, 0)[gram.indptr[1:] - 1]
+        guesses = _LEFT_OUT * last * (gram.lengths == k)
         diagonal = 1 + self._penalties * roots**2
 
         def solved(start: int, stop: int) -> tuple[Sparse, Floats]:
-            return inverse_rows(gram, diagonal, start, stop, size)
+            return inverse_rows(gram, diagonal, guesses, start, stop, size)
 
         blocks = threads.spans(self._n_items, _BLOCK)
         parts = threads.run(solved, blocks, n_threads, "Learning item weights")

@@ -98,8 +98,7 @@ class _ByUsers(Product):
 class UserVotes(_Votes):
     """An item scores Σ similarity · preference over the user's k nearest."""
 
-    name, axis, quick = "votes", "users", True
-    usual_weight = 0.5
+    name, axis, usual_weight = "votes", "users", 0.5
 
     @classmethod
     def suits(cls, corpus: Corpus) -> bool:

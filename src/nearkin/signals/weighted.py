@@ -10,7 +10,7 @@ import numpy as np
 from nearkin.data.corpus import Corpus, divide
 from nearkin.data.histories import Histories
 from nearkin.data.items import Items
-from nearkin.kernels.sparse import Floats
+from nearkin.kernels.sparse import Floats, Offsets
 from nearkin.signals.base import Signal
 from nearkin.signals.scores import Part, Scores
 from nearkin.signals.summands import Prior
@@ -20,18 +20,24 @@ Scaling = Literal["none", "largest", "mean"]
 
 
 class WeightedSum(Signal):
-    """Item j scores Σ weight · score(j) / divisor over the signals."""
+    """Item j scores Σ weight · score(j) / divisor over the signals.
+
+    For a short history, each signal's weight grows by its entry in `short_weights`.
+    """
 
     def __init__(
-        self, corpus: Corpus, signals: Sequence[tuple[Signal, float]], scaling: Scaling = "none"
+        self, corpus: Corpus, signals: Sequence[tuple[Signal, float]], scaling: Scaling = "none", short_weights: Sequence[float] = ()
     ) -> None:
         super().__init__(corpus)
         self.signals, self.scaling = signals, scaling
+        self._short_weights = short_weights or [0.0] * len(signals)
 
     def scores(self, histories: Histories) -> Scores:
         parts: list[Part] = []
-        for signal, weight in self.signals:
-            if weight:
+        for (signal, weight), extra in zip(self.signals, self._short_weights, strict=True):
+            if extra and (short := shortness(histories.liking.lengths)).any():
+                parts += scaled(signal, histories, self.scaling, weight + extra * short)
+            elif weight:
                 parts += scaled(signal, histories, self.scaling, weight)
         total = Scores(histories, parts)
         extensions = [signal.extension(histories, total) for signal, _ in self.signals]
@@ -50,7 +56,8 @@ class WeightedSum(Signal):
 
     @property
     def work(self) -> float:
-        return 1 + 2 * sum(signal.work for signal, weight in self.signals if weight)
+        weighted = zip(self.signals, self._short_weights, strict=True)
+        return 1 + 2 * sum(signal.work for (signal, weight), extra in weighted if weight or extra)
 
 
 class WithPrior(Signal):
@@ -97,7 +104,12 @@ class WithPrior(Signal):
         return self.personal.work + self.popularity.work
 
 
-def scaled(signal: Signal, histories: Histories, scaling: Scaling, weight: float = 1) -> list[Part]:
+def shortness(lengths: Offsets) -> Floats:
+    """1 for a history of up to 4 items, falling evenly to 0 at 12."""
+    return np.minimum(np.maximum((12 - lengths) / 8, 0), 1)
+
+
+def scaled(signal: Signal, histories: Histories, scaling: Scaling, weight: Floats | float = 1.0) -> list[Part]:
     """The signal's scores as parts of a sum. Where it has none, their weight is 0."""
     scores = signal.scores(histories)
     weights = np.full(len(histories), weight)
