@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from nearkin.models import Auto as Auto
     from nearkin.models import Baseline as Baseline
     from nearkin.models import Blend as Blend
+    from nearkin.models import Factors as Factors
     from nearkin.models import ItemKNN as ItemKNN
     from nearkin.models import Model as Model
     from nearkin.models import Popular as Popular
@@ -52,7 +53,7 @@ _EXPORTS = {
     "evaluation.sweep": "sweep_k",
     "tuning.tuning": "tune",
     "live": "open",
-    "models": "Additive Auto Baseline Blend EASE ItemKNN Model Popular SignalModel UserKNN "
+    "models": "Additive Auto Baseline Blend EASE Factors ItemKNN Model Popular SignalModel UserKNN "
     "fit from_settings load",
     "signals.base": "ItemSignal Signal",
     "neighbors.custom": "register_measure",

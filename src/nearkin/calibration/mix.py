@@ -35,7 +35,10 @@ class Mix:
     short_weights: dict[str, float]
 
     def signal(self, corpus: Corpus) -> Signal:
-        signals = [(each.fit(corpus), self.weights.get(name, 0.0)) for name, each in self.candidates.items()]
+        signals = [
+            (each.fit(corpus), self.weights.get(name, 0.0))
+            for name, each in self.candidates.items()
+        ]
         extras = [self.short_weights.get(name, 0.0) for name in self.candidates]
         trending = self.trend and self.half_life
         return WithPrior(

@@ -202,7 +202,9 @@ class _Calibration:
             return {}
         extras = search.features[:, list(columns.values())] * trials.shortness[:, None]
         tried = [(name, weight) for name in columns for weight in _SHORT_WEIGHTS][: TRIALS - 1]
-        added = [[weight * (name == each) for each in columns] for name, weight in [("", 0), *tried]]
+        added = [
+            [weight * (name == each) for each in columns] for name, weight in [("", 0), *tried]
+        ]
         setting = search.setting(np.tile(search.point, (len(added), 1)))
         setting = setting._replace(weights=np.column_stack([setting.weights, added]))
         gains = trials.gains(np.column_stack([search.features, extras]), setting)[trials.is_short]

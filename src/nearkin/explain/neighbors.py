@@ -64,6 +64,8 @@ def rating_sentence(
 def _strongest(parts: Breakdown) -> Contributions | None:
     """The group that counts most, without its opposites unless there are no others."""
     groups = [group for group in parts.groups if len(group.codes)]
+    if parts.basis:  # A rating is better told by true neighbors than by learned weights.
+        groups = [group for group in groups if group.search] or groups
     group = max(groups, key=lambda each: np.abs(each.amounts).sum(), default=None)
     if group is None or not (group.similarities > 0).any():
         return group

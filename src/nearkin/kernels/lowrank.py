@@ -12,8 +12,9 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from nearkin.kernels.jit import kernel
+from nearkin.kernels.jit import inlined, kernel
 from nearkin.kernels.pointers import address
+from nearkin.kernels.select import Pointer
 from nearkin.kernels.sparse import Codes, Floats, Offsets, Singles, Sparse
 from nearkin.kernels.vectors import _load, _operation, _splat, _store, prefetch, raw
 
@@ -81,13 +82,21 @@ def _tile_dots(_: Any, out: Any, tiles: Any, tile: Any, query: Any, first: Any, 
 
 
 @_operation
-def add_unordered(_: Any, total: Any, term: Any) -> Any:
+def _add_unordered(_: Any, total: Any, term: Any) -> Any:
     """A sum that the compiler may take in any order, and so as vectors."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.fadd(*args, flags=["fast"])
 
     return types.float32(types.float32, types.float32), emit
+
+
+@inlined
+def dot(a: Pointer, at_a: int, b: Pointer, at_b: int, size: int) -> float:
+    total = np.float32(0)
+    for at in range(size):
+        total = _add_unordered(total, a[at_a + at] * b[at_b + at])
+    return total  # type: ignore[return-value]
 
 
 @kernel
@@ -161,8 +170,5 @@ def _pair_dots(
             for at in range(size):
                 raw(room)[at] = raw(steps)[item * size + at] * scales[item] if known else 0.0
             for source in range(source_indptr[query], source_indptr[query + 1]):
-                total, first = np.float32(0), sources[source] * size
-                for at in range(size):
-                    total = add_unordered(total, raw(room)[at] * raw(left)[first + at])
-                out[end] = total
+                out[end] = dot(raw(room), 0 * size, raw(left), sources[source] * size, size)
                 end += 1

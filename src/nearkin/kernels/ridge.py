@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from nearkin.kernels.jit import inlined, kernel
-from nearkin.kernels.lowrank import add_unordered
+from nearkin.kernels.jit import kernel
+from nearkin.kernels.lowrank import dot
 from nearkin.kernels.scratch import scratch
-from nearkin.kernels.select import Pointer
 from nearkin.kernels.sparse import Codes, Floats, Offsets, Singles, Sparse
 from nearkin.kernels.vectors import prefetch, raw
 
@@ -28,14 +27,6 @@ def inverse_rows(
     places = scratch(gram.n_rows).sums.view(np.int32)
     _inverse_rows(*gram, diagonal, guesses, start, *rows[:2], solved, own, places, block, room)
     return rows.with_values(solved), own
-
-
-@inlined
-def _dot(a: Pointer, at_a: int, b: Pointer, at_b: int, size: int) -> float:
-    total = np.float32(0)
-    for at in range(size):
-        total = add_unordered(total, a[at_a + at] * b[at_b + at])
-    return total  # type: ignore[return-value]
 
 
 @kernel
@@ -87,7 +78,7 @@ def _inverse_rows(
         for _ in range(_ROUNDS):
             for a in range(size):
                 v[z + a] = v[r + a] / block[a * stride + a + 1]
-            left = _dot(v, r, v, z, size)
+            left = dot(v, r, v, z, size)
             if left <= enough:
                 break
             keep = left / before if before else np.float32(0)
@@ -95,8 +86,8 @@ def _inverse_rows(
             for a in range(size):
                 v[p + a] = v[z + a] + keep * v[p + a]
             for a in range(size):
-                v[image + a] = _dot(block, a * stride + 1, v, p, size)
-            curvature = _dot(v, p, v, image, size)
+                v[image + a] = dot(block, a * stride + 1, v, p, size)
+            curvature = dot(v, p, v, image, size)
             if curvature <= 0:  # The entries that were left out can make a block indefinite.
                 break
             for a in range(size):

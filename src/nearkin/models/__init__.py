@@ -7,6 +7,7 @@ from nearkin.lists.results import Neighbor, Prediction, Recommendation, Results
 from nearkin.models.auto import Auto, fit
 from nearkin.models.blend import Additive, Blend
 from nearkin.models.container import is_saved_model
+from nearkin.models.factors import Factors
 from nearkin.models.knn import ItemKNN, UserKNN
 from nearkin.models.model import Model
 from nearkin.models.single import EASE, Baseline, Popular, SignalModel
@@ -20,6 +21,7 @@ __all__ = [
     "Blend",
     "Corpus",
     "Explanation",
+    "Factors",
     "ItemKNN",
     "Model",
     "Neighbor",

@@ -87,7 +87,9 @@ class Auto(Model):
         for name in self._weights or ():
             signal_class(name)
         for name in (self._short_weights or {}).keys() - (self._weights or {}):
-            raise SettingError(f"short_weights adds to weights, so give {name} a weight, if only 0.")
+            raise SettingError(
+                f"short_weights adds to weights, so give {name} a weight, if only 0."
+            )
         for name in (self._event_weights or {}).keys() - EVENT_WEIGHTS:
             raise unknown("type of weaker event", name, EVENT_WEIGHTS)
         if ranker is not None and "search" in self.given:
@@ -171,7 +173,9 @@ class Auto(Model):
         }
         candidates, by_mean = self._candidates(corpus), self.ranker or settings.effort == "quick"
         mix = calibrated(corpus, candidates, given, "mean" if by_mean else "largest")
-        predictor = None
+        signal, predictor = mix.signal(corpus), None
+        if not by_mean:
+            signal.warm()
         if corpus.rated:
             predictor = (self.predictor or default_predictor()).build(corpus).predictor
             if predictor is None:
@@ -181,9 +185,7 @@ class Auto(Model):
         searches = {side.axis: partial(Search, side, _LIKED_TOGETHER) for side in sides}
         shown = {name: weight for name, weight in mix.weights.items() if weight}
         weights = shown | {"popularity": mix.prior}
-        return Roles(
-            corpus, mix.signal(corpus), predictor, searches, self._settled(mix), weights, True
-        )
+        return Roles(corpus, signal, predictor, searches, self._settled(mix), weights, True)
 
     def _settled(self, mix: Mix) -> dict[str, Any]:
         settled: dict[str, Any] = {

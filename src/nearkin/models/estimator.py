@@ -125,7 +125,7 @@ class Estimator:
 
     def refit(self, data: Any) -> Self:
         """A model of newer data, which keeps this one's calibration and costly signals."""
-        learned = saving.learned_arrays(self.corpus)
+        learned = saving.learned_arrays(self.warm().corpus)
         return self._fitted_on(
             saving.carried_over(learned, self.data.items, read(data), self.threads)
         )
@@ -142,7 +142,7 @@ class Estimator:
 
     def learned_state(self) -> bytes:
         """The calibration and the costly signals, for `from_learned_state` in another process."""
-        return saving.learned_state(self._specs(), self._view.corpus)
+        return saving.learned_state(self._specs(), self.warm().corpus)
 
     def _specs(self) -> dict[str, Any]:
         return {"spec": self.spec(), "fitted": self.pinned().spelled_out().spec()}

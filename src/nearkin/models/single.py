@@ -24,7 +24,7 @@ def signal_class(signal: Any) -> type[Signal]:
     return SIGNALS[signal]
 
 
-class _OneSignal(Model):
+class OneSignal(Model):
     signal_class: ClassVar[type[Signal]]
 
     def build(self, corpus: Corpus) -> Roles:
@@ -34,7 +34,7 @@ class _OneSignal(Model):
         return Roles(corpus, signal, searches={"items": lambda: ByOwnScores(signal)})
 
 
-class SignalModel(_OneSignal):
+class SignalModel(OneSignal):
     """Ranks by any one signal, given as its class or its name."""
 
     def __init__(self, signal: Any, *, threads: int | None = None, **settings: Any) -> None:
@@ -47,13 +47,13 @@ class SignalModel(_OneSignal):
         return {name: value for name, value in super().spec().items() if name != "signal"}
 
 
-class EASE(_OneSignal):
+class EASE(OneSignal):
     """Item neighborhoods whose weights are learned in closed form (Steck 2019)."""
 
     kind, signal_class, schema = "ease", Ease, Ease.schema
 
 
-class Popular(_OneSignal):
+class Popular(OneSignal):
     """Ranks items by the sum of everyone's preference: of all time, decayed, or in a window."""
 
     kind, signal_class, schema = "popular", Popularity, Popularity.schema

@@ -32,6 +32,13 @@ class Contributions(NamedTuple):
         columns = {name: getattr(self, name)[keep] for name in _COLUMNS}
         return self._replace(**columns)
 
+    def adding_up_to(self, total: float) -> "Contributions":
+        """The largest amount takes what a sum in single precision has rounded away."""
+        amounts = self.amounts.copy()
+        if len(amounts):
+            amounts[np.abs(amounts).argmax()] += total - amounts.sum()
+        return self._replace(amounts=amounts)
+
 
 _COLUMNS = "codes", "similarities", "values", "amounts", "offers"
 

@@ -48,7 +48,9 @@ class Projection(Signal):
     @classmethod
     def variants(cls, corpus: Corpus) -> list[dict[str, Any]]:
         data = corpus.data
-        usual = 2 ** round(np.log2(1 + min(data.n_items / _ITEMS_PER_FACTOR, data.n_users / _USERS_PER_FACTOR)))
+        usual = 2 ** round(
+            np.log2(1 + min(data.n_items / _ITEMS_PER_FACTOR, data.n_users / _USERS_PER_FACTOR))
+        )
         return [vars(FactorSettings(int(np.clip(usual, _FEWEST_FACTORS, _MOST_FACTORS))))]
 
     @lazy

@@ -73,9 +73,7 @@ class Summand:
             sources.indptr[:-1], sources.indptr[1:], self.at(items), strict=True
         ):
             group = everyone.where(start + np.flatnonzero(everyone.amounts[start:stop]))
-            if len(group.codes):  # A dense score is rounded to single precision.
-                group.amounts[np.abs(group.amounts).argmax()] += score - group.amounts.sum()
-            found.append(Breakdown(groups=[group], formula=self.formula))
+            found.append(Breakdown(groups=[group.adding_up_to(score)], formula=self.formula))
         return found
 
 

@@ -26,7 +26,11 @@ class WeightedSum(Signal):
     """
 
     def __init__(
-        self, corpus: Corpus, signals: Sequence[tuple[Signal, float]], scaling: Scaling = "none", short_weights: Sequence[float] = ()
+        self,
+        corpus: Corpus,
+        signals: Sequence[tuple[Signal, float]],
+        scaling: Scaling = "none",
+        short_weights: Sequence[float] = (),
     ) -> None:
         super().__init__(corpus)
         self.signals, self.scaling = signals, scaling
@@ -109,7 +113,9 @@ def shortness(lengths: Offsets) -> Floats:
     return np.minimum(np.maximum((12 - lengths) / 8, 0), 1)
 
 
-def scaled(signal: Signal, histories: Histories, scaling: Scaling, weight: Floats | float = 1.0) -> list[Part]:
+def scaled(
+    signal: Signal, histories: Histories, scaling: Scaling, weight: Floats | float = 1.0
+) -> list[Part]:
     """The signal's scores as parts of a sum. Where it has none, their weight is 0."""
     scores = signal.scores(histories)
     weights = np.full(len(histories), weight)

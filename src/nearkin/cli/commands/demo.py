@@ -90,7 +90,7 @@ def _tour(model: "Model", user: int) -> None:
     _heading("The shop wants offers: under 5.00, and one of each genre")
     for pick in offers:
         say(f"  {films[str(pick.item)]['price']:.2f}  {film(pick.item)}")
-    _heading(f"A sequel arrives. Nobody has rated it, yet it can be listed at once")
+    _heading("A sequel arrives. Nobody has rated it, yet it can be listed at once")
     for pick, reason in zip(new, new.reasons, strict=True):
         say(f"  {pick.title}. {reason}")
 
