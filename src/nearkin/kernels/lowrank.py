@@ -56,6 +56,13 @@ def times_dense(rows: Sparse, matrix: Singles) -> Singles:
     return out
 
 
+def entry_dots(entries: Sparse, rows: Singles, columns: Singles) -> Floats:
+    """rows[row] · columns[column] for each entry, and 0 for column -1."""
+    out = np.zeros(len(entries.indices))
+    _entry_dots(*entries[:2], rows, columns, out)
+    return out
+
+
 def in_bytes(vectors: NDArray[np.floating[Any]]) -> tuple[Bytes, Singles]:
     """Each row as whole steps from −127 to 127, and the size of its step."""
     scales = (np.abs(vectors).max(axis=1, initial=0) / 127).astype(np.float32)
@@ -124,6 +131,17 @@ def add_lower_products(
                 raw(out)[to + raw(rows)[entry]] += (
                     x * raw(column_values)[entry] if len(column_values) else x
                 )
+
+
+@kernel
+def _entry_dots(
+    indptr: Offsets, indices: Codes, rows: Singles, columns: Singles, out: Floats
+) -> None:
+    size = rows.shape[1]
+    for row in range(len(indptr) - 1):
+        for at in range(indptr[row], indptr[row + 1]):
+            if indices[at] >= 0:
+                out[at] = dot(raw(rows), row * size, raw(columns), indices[at] * size, size)
 
 
 @kernel

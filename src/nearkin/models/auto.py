@@ -11,6 +11,7 @@ from nearkin.data.histories import EVENT_WEIGHTS
 from nearkin.errors import SettingError, UnsupportedError, unknown
 from nearkin.lists.roles import Roles
 from nearkin.models.blend import Additive
+from nearkin.models.factors import Factors
 from nearkin.models.knn import ItemKNN, UserKNN
 from nearkin.models.model import Model
 from nearkin.models.single import signal_class
@@ -45,12 +46,12 @@ class AutoSettings:
 
 
 def default_predictor() -> Additive:
-    """Items that the same people rated, and users who differ from the baseline in the same way."""
+    """Items that the same people rated, users who differ from the baseline alike, and factors."""
     items = ItemKNN(similarity="cosine", amplify=4, k=30, predictor="baseline", damping=0.003)
     users = UserKNN(
         similarity="baseline_cosine", shrinkage=30, k=60, predictor="baseline", damping=0.4
     )
-    return Additive([(items, 0.7), (users, 1.2)])
+    return Additive([(items, 0.45), (users, 0.55), (Factors(factors=48), 0.7)])
 
 
 class Auto(Model):

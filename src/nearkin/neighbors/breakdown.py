@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from textwrap import indent
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.data.corpus import Axis
