@@ -126,10 +126,11 @@ def test_unknown_ids_are_marked(model):
     assert found.unknown_users == ("stranger",)
     assert {each.source for each in found} <= {"popular"}
     assert model.recommend(history=["i2", "new"]).unknown_items == ("new",)
-    assert (
-        items(model.recommend(history={"i2": 1}))
-        == [i for i in items(model.recommend("stranger", n=11)) if i != "i2"][:10]
-    )
+    best_sellers = model.recommend("stranger", n=11)
+    disliking = model.recommend(history={"i2": 1})
+    assert {each.source for each in disliking} == {each.source for each in best_sellers}
+    if "learned" not in str(model.pinned().spec()):  # It also counts a dislike against its kin.
+        assert items(disliking) == [item for item in items(best_sellers) if item != "i2"][:10]
     assert model.explain(USERS[0], "new").source == "unknown_item"
     if model.can_predict:
         pairs = [("stranger", "i1"), (USERS[0], "new"), (USERS[0], "i1"), ("stranger", "i1")]

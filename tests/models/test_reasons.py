@@ -14,6 +14,9 @@ def test_the_default_prediction_can_be_checked_by_hand():
     assert "\nitem A " in text
     assert "\nuser Bob " in text
     for term in rating.terms:
+        if term.signal == "factors":
+            assert term.contribution == pytest.approx(0.7 * term.similarity * term.offer, abs=1e-6)
+            continue
         part = rf"for {term.kind}s, with contributions times ([\d.]+):.*?damping = ([\d.]+)"
         weight, divisor = map(float, re.search(part, text, re.DOTALL).groups())
         assert term.contribution == pytest.approx(weight * term.similarity * term.offer / divisor)

@@ -64,10 +64,11 @@ class Sum:
             [t.title or t.neighbor, t.similarity, t.common, t.value, t.offer, t.contribution]
             for t in terms
         ]
+        kinds = {term.kind for term in terms}
         for row, term in zip(rows, terms, strict=True):
-            if len({terms[0].kind, terms[-1].kind, term.kind}) > 1:
+            if len(kinds) > 1:
                 row[0] = f"{term.kind} {row[0]}"
-            if terms[0].signal != terms[-1].signal:
+            if term.signal and terms[0].signal != terms[-1].signal:
                 row[0] = f"{term.signal}: {row[0]}"
         return header, rows
 
