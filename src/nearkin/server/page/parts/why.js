@@ -42,7 +42,9 @@ function waterfall(title, parts, total) {
 function score(signals, total, voice) {
   const gains = signals.reduce((sum, { contribution }) => sum + Math.max(0, contribution), 0);
   const part = (entry) => {
-    const behind = entry.people ? people(entry.people) : entry.items?.map(nameOf).join(" · ");
+    const behind = entry.people
+      ? `The votes of ${people(entry.people)}`
+      : entry.items?.map(nameOf).join(" · ");
     const share = percent(Math.abs(entry.contribution / (gains || total)));
     const text = entry.contribution < 0 ? `−${share}` : share;
     return {
@@ -54,10 +56,14 @@ function score(signals, total, voice) {
   return waterfall("Why it is listed", signals.map(part), { label: "Score", text: number(total) });
 }
 
+// These people are not the ones behind the score.
+const AFTER = { people: " who rated it", base: ", from averages" };
+
 function rating({ parts, total }) {
   const signed = (amount) => (amount < 0 ? "−" : "+") + Math.abs(amount).toFixed(2);
   const part = (each) => ({
     ...each,
+    label: each.label + (AFTER[each.kind] ?? ""),
     text: each.kind === "base" ? each.contribution.toFixed(2) : signed(each.contribution),
   });
   return waterfall("How the predicted rating adds up", parts.map(part), {
@@ -74,8 +80,7 @@ export function picture(explanation, voice) {
       "a.chip",
       { href: link("items", { item: entry.item }) },
       nameOf(entry),
-      " ",
-      h("small", {}, people(entry.people)),
+      h("small", {}, ` · ${people(entry.people)}`),
     );
   return [
     h(
