@@ -2,10 +2,12 @@
 
 import json
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
 from tests.server.page.browsing import DESKTOP, PHONE, button, card, look, names, tab
+from tests.waiting import until
 
 ORDERS = "customer_id,sku,event_type,date\n" + "".join(
     f"c{user},p{(user + step) % 20},{1 if step else 7},2024-0{1 + (user + step) % 6}-15\n"
@@ -81,6 +83,23 @@ def test_from_an_empty_store_to_a_report(visit, serve, tmp_path):
     assert "<svg" in saved.value.path().read_text()
 
 
+def test_an_answer_of_none_and_a_catalog_alone(visit, grocer):
+    page = visit(grocer, "#data")
+    drop(page, "Orders, events", "sets.csv", json.dumps("user,item\na,1|2\nb,2|3\nc,1|3\n"))
+    button(page, "Use none").click()
+    button(page, "Continue").click()
+    expect(page.get_by_role("cell", name="1|2")).to_be_visible()
+    page.get_by_text("Change how it is read").click()
+    page.get_by_label("List separator").fill("|")
+    expect(button(page, "Import")).to_have_count(0)
+
+    page.get_by_role("button", name="Take away").click()
+    drop(page, "Catalog (optional)", "stock.csv", json.dumps("item,color\np29,red\n"))
+    button(page, "Import").click()
+    expect(page.get_by_text("Added or changed 1 catalog entry")).to_be_visible()
+    assert grocer.get("/v1/items?item=p29").json()["items"][0]["attributes"]["color"] == "red"
+
+
 def outcome(response):
     return json.loads(response.text.splitlines()[-1])
 
@@ -106,6 +125,18 @@ def test_a_file_is_only_what_was_sent(shop, tmp_path):
     assert "other.csv" in said["error"]
     assert "/" not in said["error"]
     assert other.read_text() == ORDERS
+
+
+def test_a_job_ends_with_its_request(shop):
+    def running():
+        children = psutil.Process(shop.process.pid).children()
+        return [child for child in children if "--multiprocessing-fork" in child.cmdline()]
+
+    with shop.stream("POST", "/v1/console/evaluate"):
+        until(running)
+        [child] = running()
+        child.suspend()  # So that it cannot simply finish.
+    until(lambda: not child.is_running())
 
 
 def test_an_upload_past_the_limit_is_refused(shop):

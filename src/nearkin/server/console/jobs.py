@@ -18,7 +18,7 @@ from nearkin.errors import NearkinError
 from nearkin.server.console.child import Abandoned, Meter, Result, call_in_child
 from nearkin.server.responses import refusal_for
 
-_BEAT_SECONDS = 0.5
+_BEAT_SECONDS = 0.25
 _HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}  # Or nginx holds lines back.
 
 _log = logging.getLogger(__name__)
@@ -46,9 +46,8 @@ class Job:
     ) -> AsyncIterator[bytes]:
         outcome = asyncio.wrap_future(queue.submit(self._outcome, work))
         try:
-            while not outcome.done():
+            while not (await asyncio.wait([outcome], timeout=_BEAT_SECONDS))[0]:
                 yield to_json({"progress": self._progress}) + b"\n"
-                await asyncio.wait([outcome], timeout=_BEAT_SECONDS)
             yield to_json(outcome.result(), inf_nan_mode="null", fallback=str) + b"\n"
         finally:
             self._abandoned.set()

@@ -50,15 +50,22 @@ def inspect(upload: Upload, store: Destination) -> dict[str, Any]:
     if isinstance(found, Catalog):
         facts = {"Catalog": [("items", f"{len(found):,}"), *found.attributes.items()]}
         return {"sections": facts, "notices": [], "sample": _sample(found.frame)}
-    first = found.log.select(np.arange(min(_SAMPLE_ROWS, len(found.log)))).to_frame()
     return {
         # As pairs, since JavaScript would sort an object's keys that are numbers.
         "sections": {title: list(facts.items()) for title, facts in sections(found).items()},
         "notices": found.report.notices,
         "columns": found.report.header,
         "events": list(found.report.events),
-        "sample": _sample(first.rename({"value": _VALUES[found.kind]}, strict=False)),
+        "sample": _sample(_first_rows(found)),
     }
+
+
+def _first_rows(data: Data) -> pl.DataFrame:
+    log = data.log.select(np.arange(min(_SAMPLE_ROWS, len(data.log))))
+    rows = log.to_frame().rename({"value": _VALUES[data.kind]})
+    if log.basket is None or log.baskets is None:
+        return rows.drop("basket", strict=False)
+    return rows.with_columns(basket=log.baskets.take(log.basket))
 
 
 def _sample(frame: pl.DataFrame) -> dict[str, Any]:

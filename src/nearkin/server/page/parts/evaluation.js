@@ -27,7 +27,7 @@ export function evaluationCard() {
     start.ariaDisabled = false;
     if (failure) fill(outcome, problem(failure.message));
     if (result)
-      fill(outcome, h("p.verdict", { role: "status" }, result.verdict), report(result.report));
+      fill(outcome, h("p.unseen", { role: "status" }, result.verdict), report(result.report));
   }
 
   const about = hint(

@@ -6,55 +6,50 @@ import { hint, labelled, option } from "./widgets.js";
 
 // Each kind of field gives its `element`, and `value()`, which is undefined if it is left open.
 
-/** `choices` are pairs of a value and its text. */
-function selectField(choices, present, open = "Automatic") {
-  const element = h(
-    "select",
-    {},
-    option("", open),
-    choices.map(([, text]) => option(text)),
-  );
-  element.selectedIndex = 1 + choices.findIndex(([value]) => value === present);
-  return { element, value: () => choices[element.selectedIndex - 1]?.[0] };
-}
-
-function textField(offers, present, { spell = String, parse = (text) => text } = {}) {
-  const element = h("input", { type: "text", value: present === undefined ? "" : spell(present) });
-  const offer = (value) =>
-    h(
-      "button.chip",
-      { type: "button", onclick: () => (element.value = spell(value)) },
-      `Use ${spell(value)}`,
-    );
-  return {
-    element,
-    offers: offers.map(offer),
-    value: () => (element.value ? parse(element.value) : undefined),
-  };
-}
-
-const named = (values) => values.map((value) => [value, String(value)]);
+const NO_COLUMN = ["", "No such column"];
+const YES = [true, "Yes"];
+const NO = [false, "No"];
 const RANGE = {
   spell: (bounds) => bounds.join(" to "),
   parse: (text) => text.split(/to|\s/).filter(Boolean).map(Number),
 };
 
+const named = (values) => values.map((value) => [value, String(value)]);
+const ofCatalog = (name) => name.startsWith("catalog_");
+
+/** `choices` are pairs of a value and its text. */
+function selectField(choices, present, open = "Automatic") {
+  const element = h("select", {}, option("", open), ...choices.map(([, text]) => option(text)));
+  element.selectedIndex = 1 + choices.findIndex(([value]) => value === present);
+  return { element, value: () => choices[element.selectedIndex - 1]?.[0] };
+}
+
+/** An empty box leaves the option open, unless the offer of empty text, meaning none, was taken. */
+function textField(offers, present, { spell = String, parse = (text) => text } = {}) {
+  const element = h("input", { type: "text" });
+  function set(value) {
+    element.value = value === undefined ? "" : spell(value);
+    element.placeholder = value === "" ? "none" : "";
+  }
+  const offer = (value) =>
+    h(
+      "button.chip",
+      { type: "button", onclick: () => set(value) },
+      `Use ${spell(value) || "none"}`,
+    );
+  const value = () => (element.value || element.placeholder ? parse(element.value) : undefined);
+  set(present);
+  return { element, offers: offers.map(offer), value };
+}
+
 function fieldFor({ name, form, choices }, offers, present, columns) {
-  const names = offers.length || name.startsWith("catalog_") ? offers : columns;
-  if (form === "column" && names.length)
-    return selectField(
-      [...named(names.filter((each) => each !== "")), ["", "No such column"]],
-      present,
-    );
+  const names = offers.length || ofCatalog(name) ? offers : columns;
+  if (form === "column" && names.length) {
+    const all = new Set([...names, present].filter(Boolean));
+    return selectField([...named([...all]), NO_COLUMN], present);
+  }
   if (form === "choice") return selectField(named(choices), present);
-  if (form === "switch")
-    return selectField(
-      [
-        [true, "Yes"],
-        [false, "No"],
-      ],
-      present,
-    );
+  if (form === "switch") return selectField([YES, NO], present);
   return textField(offers, present, form === "range" ? RANGE : {});
 }
 
@@ -76,13 +71,14 @@ function eventsField(names, present, types) {
  */
 export function optionsForm(terms, chosen, found, onSubmit) {
   const asked = found.options ?? {};
+  const columns = Object.keys(asked).some(ofCatalog) ? [] : (found.columns ?? []);
 
   function build(described) {
     const offers = asked[described.name] ?? [];
     if (described.name === "events") {
       return eventsField(found.events ?? offers, chosen.events ?? {}, terms.events);
     }
-    const field = fieldFor(described, offers, chosen[described.name], found.columns ?? []);
+    const field = fieldFor(described, offers, chosen[described.name], columns);
     const label = labelled(capitalized(words(described.name)), field.element);
     const chips = h("div.chips", {}, field.offers);
     return {

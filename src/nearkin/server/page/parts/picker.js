@@ -9,7 +9,10 @@ import { orElse } from "./widgets.js";
 
 const MATCHES = 30;
 
-/** Enter calls `onEnter(first match, text)`, and `onFound(first match)` follows every search. */
+// A user whose returns cancel out has nothing to show.
+const opener = (matches) => matches.find((match) => match.items !== 0) ?? matches[0];
+
+/** Enter calls `onEnter(first match, text)`, and `onFound(matches)` follows every search. */
 export function picker(what, { placeholder, row, onEnter, onFound }) {
   const box = h("input", {
     type: "search",
@@ -27,7 +30,7 @@ export function picker(what, { placeholder, row, onEnter, onFound }) {
     (answer) => {
       matches = answer[what];
       draw();
-      onFound?.(matches[0]);
+      onFound?.(matches);
     },
   );
 
@@ -76,8 +79,8 @@ export function subjectPicker(view, field, { placeholder, row, open }) {
     placeholder,
     row,
     onEnter: (match, text) => (location.hash = link(view, { [field]: match?.[field] ?? text })),
-    onFound: (match) =>
-      current === null && address().view === view && openFromAddress(match?.[field]),
+    onFound: (matches) =>
+      current === null && address().view === view && openFromAddress(opener(matches)?.[field]),
   });
 
   function show() {

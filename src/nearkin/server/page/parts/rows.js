@@ -31,7 +31,13 @@ export function longRows(name) {
   });
 
   function draw(rows) {
+    // Rows out of sight have only a guessed height, so the scroll position alone would drift.
+    const top = list.getBoundingClientRect().top;
+    const offset = (row) => row.getBoundingClientRect().bottom - top;
+    const first = list.scrollTop ? [...list.children].findIndex((row) => offset(row) > 0) : -1;
+    const before = first >= 0 && offset(list.children[first]);
     fill(list, rows);
+    if (list.children[first]) list.scrollTop += offset(list.children[first]) - before;
     for (const stop of stopsIn(list)) stop.tabIndex = -1;
     enter(list.querySelector("li:focus-within") ?? list.firstElementChild);
   }

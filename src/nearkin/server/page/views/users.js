@@ -121,7 +121,7 @@ export function usersView() {
   }
 
   const row = (match) =>
-    h("li", {}, userLabel(match.user, counted(match.items, rated() ? "rating" : "item")));
+    h("li", {}, userLabel(match.user, counted(match.rows, rated() ? "rating" : "line")));
   const search = subjectPicker("users", "user", { placeholder: "Search users by id", row, open });
   const side = h("div.stack", {}, card("Pick a user", null, search.parts), nearby);
   return { element: h("div.columns.users", {}, side, subject), show: search.show };
