@@ -3,10 +3,15 @@
 import os
 from pathlib import Path
 
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 780}
+# The report's frame runs no scripts, so axe cannot enter it.
+VIOLATIONS = """async () => {
+    const { violations } = await axe.run({ iframes: false, resultTypes: ["violations"] });
+    return violations.flatMap(({ help, nodes }) => nodes.map(({ html }) => `${help}: ${html}`));
+}"""
 
 expect.set_options(timeout=30_000)
 
@@ -41,6 +46,6 @@ def look(page, name):
         Path(folder).mkdir(exist_ok=True)
         width = page.viewport_size["width"]
         page.screenshot(path=Path(folder) / f"{name}-{width}.png", full_page=True)
-    # The report's frame runs no scripts, so axe cannot enter it.
-    found = Axe().run(page, {"exclude": ["iframe"]})
-    assert not found.violations_count, found.generate_report()
+    if page.evaluate("!window.axe"):
+        page.evaluate(AXE_SCRIPT)
+    assert page.evaluate(VIOLATIONS) == []

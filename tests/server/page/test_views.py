@@ -75,8 +75,8 @@ def test_why_speaks_of_a_user_to_the_operator(visit, demo, size):
 
 def test_searching_and_going_back(visit, demo, size):
     films = [
-        {"item": "w", "title": "WALL·E (2008)"},
-        {"item": "d", "title": "Dark Knight, The (2008)"},
+        {"item": 9001, "title": "WALL·E (2008)"},
+        {"item": 9002, "title": "Dark Knight, The (2008)"},
     ]
     demo.put("/v1/items", json=films)
     page = visit(demo, size=size)
@@ -156,6 +156,14 @@ def test_the_other_views(visit, demo, grocer, size):
         weights = service.get("/v1/status").json()["weights"]
         expect(card(page, "Signals").get_by_role("listitem")).to_have_count(len(weights))
         expect(card(page, "Fallbacks")).to_contain_text("were fallbacks")
+
+
+def test_the_status_follows_a_failure(visit, grocer):
+    page = visit(grocer, "#status")
+    expect(card(page, "Health")).to_contain_text("Nothing is failing")
+    failing = grocer.get("/v1/status").json() | {"write_error": "The disk is full."}
+    page.route("**/v1/status?*", lambda route: route.fulfill(json=failing))
+    expect(card(page, "Health")).to_contain_text("Writes are failing: The disk is full.")
 
 
 def test_keys(visit, shop, size):
