@@ -9,7 +9,7 @@ import polars as pl
 from nearkin.data import Items
 from nearkin.data.corpus import Axis
 from nearkin.errors import SettingError
-from nearkin.explain.explanation import Explanation, explanations
+from nearkin.explain.explanation import Explanation
 from nearkin.io.history import History, as_list
 from nearkin.kernels.sparse import Offsets, Sparse
 from nearkin.lists import batches, reasons, shop
@@ -128,10 +128,7 @@ class Model(Estimator):
         asked = view.asked(user, history, session, checked.min_people).history
         codes, _ = view.selector.codes(as_list(items), checked.min_people)
         codes, places = np.unique(codes, return_inverse=True)
-        if self.can_rank:
-            found = reasons.explained(view, Personal(view, 0, checked), asked, codes)
-        else:
-            found = explanations(asked, codes.tolist(), view.items, None, view.roles.predictor)
+        found = reasons.explained(view, checked, asked, codes)
         return [found[at] for at in places]
 
     def reasons(
@@ -153,7 +150,7 @@ class Model(Estimator):
         scored = listing.scored(view.asked(user, history, session, checked.min_people).history)
         codes, _ = view.selector.codes(as_list(items), checked.min_people)
         codes, places = np.unique(codes, return_inverse=True)
-        wording = Wording(view.items, int(rules.get("min_people") or Wording.min_people), voice)
+        wording = reasons.wording(view, int(rules.get("min_people") or Wording.min_people), voice)
         said = reasons.reasons(view, listing, scored, Sparse.one_row(codes), wording)
         return [said[at] for at in places]
 
