@@ -22,31 +22,32 @@ def _run_every_kernel() -> None:
     """Numba compiles for the types that it meets, so each job is done once on synthetic data."""
     import polars as pl
 
+    import nearkin as nk
     from nearkin.datasets.demo import demo_data
-    from nearkin.datasets.synthetic import synthetic
-    from nearkin.io.reading import read
-    from nearkin.models import fit
-    from nearkin.models.knn import ItemKNN, UserKNN
-    from nearkin.neighbors.similarities import similarities
     from nearkin.signals import BUILT_IN
 
     ratings = demo_data()
-    events = read(ratings.to_frame().select("user", "item", "time"))
+    events = nk.read(ratings.to_frame().select("user", "item", "time"), items=ratings.catalog)
     for data in ratings, events:
         weights = {signal.name: 1.0 for signal in BUILT_IN}
-        for model in fit(data), fit(data, weights=weights):
+        for model in nk.fit(data), nk.fit(data, weights=weights):
             items = [pick.item for pick in model.recommend(1, min_people=3)]
+            model.recommend(1, pin=items[-1:], cap={"category": 1})
+            model.recommend_many([1, 2], why=True)
             model.explain_many(1, items)
             model.reasons(1, items)
             model.similar_items(items[0])
             model.similar_users(1)
             model.score_many(pl.DataFrame({"user": 1, "item": items}))
-    fit(events).bought_together(items[0])
+    nk.fit(events).bought_together(items[0])
+    nk.fit(ratings).predict(1, items[0])
+    nk.EASE().fit(events).recommend(1)
     for search in "exact", "lsh":
-        UserKNN(rank_by="rating", search=search, candidates=100).fit(ratings).recommend(1)
+        nk.UserKNN(rank_by="rating", search=search, candidates=100).fit(ratings).recommend(1)
 
     # Large data take kernels of their own.
-    large = synthetic(2000, 2000, 520_000, kind="ratings")
-    ItemKNN().fit(large).predict(1, 1)
-    similarities(large, similarity="cosine")
-    similarities(synthetic(500, 500, 10_000, kind="ratings"), similarity="cosine")
+    nk.read([(f"user {number}", "item") for number in range(5000)])
+    large = nk.synthetic(2000, 2000, 520_000, kind="ratings")
+    nk.ItemKNN().fit(large).predict(1, 1)
+    nk.similarities(large, similarity="cosine")
+    nk.similarities(nk.synthetic(500, 500, 10_000, kind="ratings"), similarity="cosine")
