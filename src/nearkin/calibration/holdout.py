@@ -55,10 +55,16 @@ def latest(corpus: Corpus, days: float) -> Holdout:
 
 
 def at_random(corpus: Corpus) -> Holdout:
-    """Weaker events stay, so that a cart can still speak for the purchase that it led to."""
+    """Only a sample of users loses pairs.
+
+    Weaker events stay, so that a cart can still speak for the purchase that it led to."""
     data = corpus.data
-    keys = data.pairs.spread(_hashes(data.users)) + 3 * _hashes(data.items)[data.pairs.indices]
-    held = _uniform(keys) < _RANDOM_SHARE
+    users = np.flatnonzero(data.pairs.lengths > 1)
+    users = users[_in_hashed_order(data.users, users)[: 2 * _MOST_USERS]]
+    rows, held = data.pairs.take(users), np.zeros(len(data), np.bool_)
+    keys = rows.spread(_hashes(data.users, users)) + 3 * _hashes(data.items, rows.indices)
+    places = rows.spread(data.pairs.indptr[users] - rows.indptr[:-1]) + np.arange(len(keys))
+    held[places] = _uniform(keys) < _RANDOM_SHARE
     times = None if data.times is None else data.times[~held]
     past = replace(data, pairs=data.pairs.where(~held), times=times, quantities=None, _origin=None)
     return _holdout(corpus, past, held)
@@ -66,14 +72,13 @@ def at_random(corpus: Corpus) -> Holdout:
 
 def _holdout(corpus: Corpus, past_data: Data, held: Mask) -> Holdout:
     data, past = corpus.data, Corpus(past_data, corpus.threads)
-    if len(preferences := corpus.preferences(data.pairs.values)):
-        held = held & (preferences >= _LIKED)
-    wanted = Sparse(*data.pairs[:2]).where(held)
+    wanted = data.pairs.where(held)
+    if len(preferences := corpus.preferences(wanted.values)):
+        wanted = wanted.where(preferences >= _LIKED)
     wanted = wanted._replace(indices=past_data.items.codes(data.items.series)[wanted.indices])
     wanted = wanted.where(wanted.indices >= 0)
     users = np.flatnonzero(wanted.lengths)
-    chance = _uniform(_hashes(data.users)[users])
-    users = users[chance.argsort()]
+    users = users[_in_hashed_order(data.users, users)[: 100 * _MOST_USERS]]
     own = past_data.users.codes(data.users.take(users))
     returning = np.flatnonzero(own >= 0)[:_MOST_USERS]
     newcomers = np.flatnonzero(own < 0)[: len(returning) // 4]
@@ -112,9 +117,13 @@ def _shortened(histories: Histories) -> Histories:
     return replace(histories, given=given)
 
 
-def _hashes(ids: Ids, codes: Codes | None = None) -> NDArray[np.uint64]:
+def _in_hashed_order(ids: Ids, codes: NDArray[Any]) -> NDArray[np.intp]:
+    return _mixed(_hashes(ids, codes)).argsort()
+
+
+def _hashes(ids: Ids, codes: NDArray[Any]) -> NDArray[np.uint64]:
     """The same for an id whether it was read as a number or as text."""
-    keys: Any = ids.keys if codes is None else ids.keys[codes]
+    keys: Any = ids.keys[codes]
     numbers = keys.view(np.uint64) if isinstance(keys, np.ndarray) else keys.hash().to_numpy()
     return _mixed(numbers)
 

@@ -21,8 +21,8 @@ Arrays = tuple[NDArray[Any], ...]
 
 LEARNED = "learned/"  # Begins the names of arrays that a quick refit carries over.
 _LEAST_WEIGHT = 1e-6
-_TASTES = -0.5, -0.15, 0.35, 0.75, 1.0
-_ATTENTION = 0.1, 0.2, 0.5, 0.8, 1.0
+_TASTES = np.array([-0.4, -0.05, 0.45, 0.8, 1.0])
+_ATTENTION = np.array([0.2, 0.3, 0.55, 0.8, 1.0])
 _ROUNDING = 1e-12
 _BIAS_ROUNDS = 10
 _BIAS_DAMPING = {"users": 6, "items": 3}
@@ -142,15 +142,18 @@ class Corpus:
         return shares
 
     def tastes(self, ratings: Floats) -> Floats:
-        """Ratings as weights of a history's items, from −0.5 at the lowest to 1 at the highest."""
+        """Ratings as weights of a history's items, from −0.4 at the lowest to 1 at the highest."""
         return self._on_curve(ratings, _TASTES)
 
-    def _on_curve(self, ratings: Floats, levels: tuple[float, ...]) -> Floats:
+    def _on_curve(self, ratings: Floats, levels: Floats) -> Floats:
         """The levels are spread evenly over the scale."""
-        lowest, highest = self.scale
-        if lowest == highest:
+        if self.scale[0] == self.scale[1]:
             return np.ones(len(ratings))
-        return np.interp(ratings, np.linspace(lowest, highest, len(levels)), levels)
+        return np.interp(ratings, self._steps, levels)
+
+    @lazy
+    def _steps(self) -> Floats:
+        return np.linspace(*self.scale, len(_TASTES))
 
     def difference(self, values: Floats, centers: Floats) -> Floats:
         """values − centers, with what only rounding left set to zero."""

@@ -42,7 +42,7 @@ class AutoSettings:
     trend: float | None = setting(None, "Exponent of an item's recent share.", kind=float, most=4)
     prior: float | None = setting(None, "Weight of popularity beside the others.", kind=float)
     wide: bool | None = setting(None, "Take votes from more users, as thin data need.", kind=bool)
-    search: str = setting("exact", "How the voters are found.", choices=SEARCHES)
+    search: str | None = setting(None, "How the voters are found.", kind=str, choices=SEARCHES)
 
 
 def default_predictor() -> Additive:
@@ -152,8 +152,8 @@ class Auto(Model):
             variants = [given] if given else kind.variants(corpus)
             if name == "votes":
                 if self.settings.wide is not None and not given:
-                    variants = [WIDE if self.settings.wide else NEAR]
-                if "search" in self.given:
+                    variants = [variants[0] | (WIDE if self.settings.wide else NEAR)]
+                if self.settings.search is not None:
                     variants = [each | {"search": self.settings.search} for each in variants]
             found[name] = [
                 Candidate(each, partial(_signal, kind, each), weight, extends) for each in variants

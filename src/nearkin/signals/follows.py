@@ -23,6 +23,7 @@ from nearkin.validation import setting
 _STEPS = 10
 _FORGOTTEN = 6  # So many times `memory` steps back, an item counts no more.
 _MOST_ENTRIES, _FEWEST_KEPT = 10_000_000, 20
+_MOST_PAIRS = 50_000_000  # Only the latest so many are learned from, which bounds the memory.
 _BLOCK_PAIRS = 20_000
 
 
@@ -61,6 +62,9 @@ class Follows(ItemSignal):
         rows, times = corpus.users.attention, corpus.data.times
         if times is None or not len(times):
             return Sparse.blank(corpus.data.n_items)
+        if len(times) > _MOST_PAIRS:
+            latest = times >= np.quantile(times[:: len(times) // 100_000], 1 - _MOST_PAIRS / len(times))
+            rows, times = rows.where(latest), times[latest]
         order = time_order(rows.indptr, times)
         sequences = Sparse(
             rows.indptr, rows.indices[order], rows.values[order] if len(rows.values) else ONES

@@ -108,7 +108,7 @@ class UserVotes(_Votes):
 
     @classmethod
     def variants(cls, corpus: Corpus) -> list[dict[str, Any]]:
-        return [NEAR, WIDE]
+        return [NEAR, WIDE] if cls.suits(corpus) else [NEAR | {"search": "prune"}]
 
     @lazy
     def _preferences(self) -> Sparse:
