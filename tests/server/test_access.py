@@ -101,11 +101,10 @@ def test_the_list_key_needs_the_users_own_token(shop):
 
 @pytest.mark.parametrize("kind", ["events", "ratings"])
 def test_the_list_key_sees_nothing_that_rests_on_one_person(serve, tmp_path, kind):
-    # Kim alone has "rare" and "secret", and of ten common items, the first five. Lou has "lous".
+    # Kim alone has "rare" and "secret", and of ten common items, the first five.
     rows = [(f"u{u}", f"c{i}", 3 + i % 3, u) for u in range(40) for i in range(10) if (u + i) % 4]
     hers = ["rare", "secret", *(f"c{i}" for i in range(5))]
     rows += [("kim", item, 5, 40 + day) for item in hers for day in range(3)]
-    rows += [("lou", item, 4, 41) for item in ("lous", "c7", "c8")]
     lines = [f"{u},{i},{v},{1.7e9 + 86_400 * day}" for u, i, v, day in rows]
     value = "rating" if kind == "ratings" else "quantity"
     (tmp_path / "log.csv").write_text("\n".join([f"user,item,{value},time", *lines]))
@@ -119,10 +118,10 @@ def test_the_list_key_sees_nothing_that_rests_on_one_person(serve, tmp_path, kin
     assert ask("similar", item="rare") == ask("similar", item="made-up") == []
     for field in "history", "session":
         for common in [], ["c9"]:
-            probe, control = ({field: [*common, last], "why": True} for last in ("rare", "lous"))
+            probe, control = ({field: [*common, last], "why": True} for last in ("rare", "made-up"))
             assert ask("recommendations", **probe) == ask("recommendations", **control)
     for item in "c0", "c8", "secret":
-        probe, control = (ask("explanations", history=[h], item=item) for h in ("rare", "lous"))
+        probe, control = (ask("explanations", history=[h], item=item) for h in ("rare", "made-up"))
         assert probe == control
     probe, control = (ask("explanations", history=["c0"], item=i) for i in ("rare", "made-up"))
     assert probe == control

@@ -26,8 +26,8 @@ resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200))
 sys.modules["uvloop"] = None
 from nearkin.server.process import connections
 connections.HEAD_SECONDS = connections.BODY_SECONDS = 1
-from nearkin.models import Model
-Model.similar_users = lambda self, user, *_, **__: {}[user]
+from nearkin.live import Recommender
+Recommender.similar_users = lambda self, user, *_, **__: {}[user]
 from nearkin.__main__ import start
 start()
 """

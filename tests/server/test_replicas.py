@@ -147,7 +147,8 @@ def test_lists_go_on_while_the_database_is_away(deployment, postgres):
             assert replica.get("/health/ready?writes=true").status_code == 503
             refused = replica.post("/v1/interactions", json=[row])
             assert refused.status_code == 503 and PASSWORD not in refused.text
-        assert proxy.get("/health/ready").json()["status"] == "degraded"
+        health = proxy.get("/health/ready")
+        assert health.json()["status"] == "degraded" and "postgresql" not in health.text
         assert len(items(proxy, user=5, why=True)) == len(items(proxy, user=6)) == 10
     finally:
         postgres.start()

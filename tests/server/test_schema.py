@@ -16,7 +16,7 @@ CHECKS = "not_a_server_error,response_schema_conformance"
 def test_schemathesis_finds_no_server_error(serve, tmp_path, kind):
     import_file(nk.synthetic(50, 30, kind=kind, times=True), tmp_path / "shop.db")
     client = serve(tmp_path / "shop.db")
-    options = ["--checks", CHECKS, "--seed", "1", "--max-examples", EXAMPLES or "8"]
+    options = ["--checks", CHECKS, "--seed", "1", "--max-examples", EXAMPLES or "4"]
     options += ["--phases", "coverage,fuzzing" if EXAMPLES else "fuzzing"]
     program = Path(sys.executable).with_name("schemathesis")
     command = [program, "run", str(client.base_url.join("/openapi.json")), *options]

@@ -56,6 +56,8 @@ def answer(request: Request, model_version: int | None = None, **fields: Any) ->
 
 def problem(request: Request, error: Exception) -> Response:
     refusal = refusal_for(error)
+    if isinstance(error, FileError) and request.scope.get("access") != "full":
+        refusal = Refusal(refusal.status, "The store cannot be used.")  # Without its address.
     body = {"error": str(refusal), "field": refusal.field, "model_version": served(request).version}
     response = _response(json.dumps(body), refusal.status)  # Which can quote broken Unicode.
     if isinstance(error, HTTPException):

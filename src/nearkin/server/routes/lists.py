@@ -131,14 +131,12 @@ def _unknown(found: Any) -> dict[str, Any]:
     return {"unknown_items": items, "unknown_user": bool(found.unknown_users)}
 
 
-def _listed(
-    request: Request, state: Recommender, found: Recommendations, reasons: list[str] | None = None
-) -> Response:
+def _listed(request: Request, state: Recommender, found: Recommendations) -> Response:
     items = [
         {"item": str(item), "score": score, "source": source, "title": title}
         for item, score, source, title in found
     ]
-    for entry, reason in zip(items, reasons or (), strict=False):
+    for entry, reason in zip(items, found.reasons or (), strict=False):
         entry["why"] = reason
     request.app.state.metrics.count_sources([entry.source for entry in found])
     return answer(request, state.version, items=items, **_unknown(found))
@@ -149,15 +147,8 @@ def recommend(request: Request, asked: Recommend) -> Response:
     if asked.why and asked.n > limits.N_WITH_WHY:
         raise at_field("n", f"With why, the limit is {limits.N_WITH_WHY}.")
     state, given = served(request).frozen(), subject(asked.user, keywords(request, asked))
-    found = state.recommend(asked.user, asked.n, **given)
-    if not asked.why:
-        return _listed(request, state, found)
-    # A reason is for a customer to read, whichever key asked for it.
-    given["min_people"] = max(given.get("min_people", 0), limits.FEWEST_PEOPLE)
-    items = [entry.item for entry in found]
-    return _listed(
-        request, state, found, state.reasons(asked.user, items, voice=asked.voice, **given)
-    )
+    found = state.recommend(asked.user, asked.n, why=asked.why, voice=asked.voice, **given)
+    return _listed(request, state, found)
 
 
 def similar(request: Request, asked: Similar) -> Response:

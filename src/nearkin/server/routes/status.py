@@ -13,6 +13,12 @@ from nearkin.server.responses import Answer, Refusal, answer, served
 from nearkin.server.routes.fields import Fields, Query
 from nearkin.server.routing import Route
 
+_FAILURES = {
+    "refresh_error": "The last refresh failed.",
+    "write_error": "Writes fail.",
+    "database_error": "The database is away.",
+}
+
 
 class Readiness(Fields):
     writes: bool = Field(False, description="Answer 503 unless writes can be taken too.")
@@ -82,12 +88,10 @@ def describe(request: Request, _: Query) -> Response:
     )
 
 
-def _health(status: Status) -> dict[str, Any]:
-    errors = {
-        "refresh_error": status.refresh_error,
-        "write_error": status.write_error,
-        "database_error": status.database_error,
-    }
+def _health(request: Request, status: Status) -> dict[str, Any]:
+    errors = {name: getattr(status, name) for name in _FAILURES}
+    if request.scope["access"] != "full":  # The causes name files and hosts.
+        errors = {name: cause and _FAILURES[name] for name, cause in errors.items()}
     return {
         "status": "degraded" if any(errors.values()) else "ok",
         "pending_writes": status.pending_writes,
@@ -107,7 +111,7 @@ async def ready(request: Request, asked: Readiness) -> Response:
     if peers.leaving:
         raise Refusal(503, "The service is stopping.")
     peers.probed_at = time.monotonic()
-    response = answer(request, **_health(status))
+    response = answer(request, **_health(request, status))
     refused = status.write_error or status.database_error or not served(request).writable
     if asked.writes and refused:
         response.status_code = 503
@@ -119,7 +123,7 @@ def report(request: Request, _: Fields) -> Response:
     status, sources = served(request).status(), request.app.state.metrics.sources()
     return answer(
         request,
-        **_health(status),
+        **_health(request, status),
         refreshes=status.refreshes,
         refresh_seconds=status.refresh_seconds,
         refreshed_seconds_ago=status.refreshed_at and time.time() - status.refreshed_at,
