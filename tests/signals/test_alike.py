@@ -55,8 +55,9 @@ def test_a_new_item_in_a_history_leads_to_fitted_ones(data):
     assert items_of(model.recommend(history=["bowl"], n=1)) == ["mug"]
 
 
-def test_a_model_fitted_without_a_catalog_takes_one(data):
-    model = nk.fit(data.with_catalog(Catalog()), weights={"votes": 1, "alike": 0})
+@pytest.mark.parametrize("effort", ["full", "quick"])
+def test_a_model_fitted_without_a_catalog_takes_one(data, effort):
+    model = nk.fit(data.with_catalog(Catalog()), effort=effort)
     model = model.masked(catalog=data.catalog)
     assert "bowl" in items_of(model.recommend("ann"))
 

@@ -50,24 +50,9 @@ class Lines:
     goal: str
     rated: bool
 
-    def __add__(self, later: "Lines") -> "Lines":
-        """Both histories as one. Among lines with no time, the second one's are the later."""
-        first, second = self.log.columns(), later.log.columns()
-        if "event" in first or "event" in second:
-            for part in first, second:
-                part.setdefault("event", np.full(len(part["item"]), NAMES.index(self.goal), "u1"))
-        columns: dict[str, Any] = {n: np.concatenate([first[n], second[n]]) for n in first}
-        log = _in_order(replace(self.log, **columns))
-        return replace(self, log=log, unknown=tuple(dict.fromkeys(self.unknown + later.unknown)))
-
     @property
     def items(self) -> Codes:
         return self.log.item
-
-    @property
-    def values(self) -> Floats:
-        assert self.log.value is not None
-        return self.log.value
 
     @property
     def times(self) -> Floats:
@@ -104,11 +89,6 @@ class Lines:
             return pairs_of(lines, self.rated)[:2]
         order = lines.item.argsort().astype(np.int32)
         return Sparse(np.array([0, len(order)]), lines.item[order], lines.value[order]), order
-
-
-def _in_order(log: Log) -> Log:
-    assert log.time is not None
-    return log.select(log.time.argsort(kind="stable"))
 
 
 def as_list(ids: Any) -> list[Any]:
@@ -168,9 +148,10 @@ def read_history(
     )
     if any(time is not None for time in times):
         try:
-            log = _in_order(replace(log, time=np.nan_to_num(many_seconds(times), nan=np.inf)))
+            seconds = np.nan_to_num(many_seconds(times), nan=np.inf)
         except TimeError as error:
             raise LineError(error.at, "time", str(error)) from error
+        log = replace(log, time=seconds).select(seconds.argsort(kind="stable"))
     strangers = dict.fromkeys(ids[at] for at in np.flatnonzero(codes < 0).tolist())
     if strangers:
         log = log.select(log.item >= 0)
