@@ -6,6 +6,7 @@ from nearkin.data import Ids, Log
 from nearkin.data.corpus import Corpus
 from nearkin.data.evidence import pairs_of
 from nearkin.kernels.cooccurrence import partners
+from nearkin.kernels.dots import NO_CODES
 from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse
 
 # A pair in a group of m items weighs (m − 1) to the minus this power.
@@ -13,7 +14,7 @@ _HISTORY_POWER, _BASKET_POWER = 0.5, 0.75
 
 
 class Cooccurrence:
-    """Groups of items, each with the person whose it is. Those of one person are adjacent."""
+    """Groups of items, and whose each is, unless all are of different people."""
 
     def __init__(self, groups: Sparse, by_item: Sparse, owners: Codes, power: float) -> None:
         self.groups, self.by_item, self._owners = groups, by_item, owners
@@ -34,7 +35,7 @@ class Cooccurrence:
             side.rows.with_values(corpus.preferences(side.rows.values))
             for side in (corpus.users, corpus.items)
         )
-        return cls(groups, by_item, corpus.users.everyone.own, _HISTORY_POWER)
+        return cls(groups, by_item, NO_CODES, _HISTORY_POWER)
 
     @classmethod
     def of_baskets(cls, log: Log) -> "Cooccurrence":
