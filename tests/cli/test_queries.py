@@ -268,7 +268,8 @@ def test_options_for_reading_reach_the_reader(nearkin, tmp_path):
 def test_a_shop_from_raw_orders_to_export(nearkin, public_data, tmp_path):
     orders = public_data / "online-retail" / "orders.csv.gz"
     again = "recommend", "shop.nearkin", "--user", 12583, "--buy-again", *JSON
-    assert "135,080 with no user" in nearkin("fit", orders, "--output", "shop.nearkin").err
+    quick = "--effort", "quick", "--output", "shop.nearkin"
+    assert "135,080 with no user" in nearkin("fit", orders, *quick).err
     assert nearkin(*again).column("item")[0] == "POST"
     (tmp_path / "catalog.csv").write_text("item,available\nPOST,false\n")
     blocked = "shop.nearkin", "--items", "catalog.csv", "--all", "--output", "out.parquet"
