@@ -25,7 +25,7 @@ def fits(monkeypatch):
 
 @pytest.fixture
 def store(location):
-    import_file(nk.synthetic(150, 80, 2500, kind="ratings"), location)
+    import_file(nk.synthetic(200, 80, 3500, kind="ratings"), location)
     return location
 
 
@@ -47,7 +47,7 @@ def test_a_background_refresh_learns_nothing_and_an_explicit_one_is_a_fresh_fit(
 
 
 def test_one_replica_learns_anew_after_an_erasure(store, fits, monkeypatch):
-    monkeypatch.setattr(fitter, "PAUSE_AFTER_ERASURE", (0.0, 0.0))
+    monkeypatch.setattr(fitter, "URGENT_PAUSE", (0.0, 0.0))
     with nk.open(store, refresh_every=0.01) as one, nk.open(store, refresh_every=0.01) as two:
         before = one.status().learned_at
         one.forget(1)
@@ -58,7 +58,7 @@ def test_one_replica_learns_anew_after_an_erasure(store, fits, monkeypatch):
 
 
 def test_what_was_learned_is_reused_only_while_it_is_valid(tmp_path, fits):
-    path, data = tmp_path / "shop.db", nk.synthetic(150, 80, 2500, kind="ratings")
+    path, data = tmp_path / "shop.db", nk.synthetic(200, 80, 3500, kind="ratings")
     import_file(data, path)
 
     def reopen(write=lambda live: None, **options):
@@ -73,3 +73,14 @@ def test_what_was_learned_is_reused_only_while_it_is_valid(tmp_path, fits):
     assert reopen(read_only=True, model=nk.ItemKNN()) == [True]
     assert reopen(lambda live: live.add((f"u{n}", n % 80, 3) for n in range(2000))) == []
     assert reopen() == [True]
+
+
+def test_a_first_time_or_type_of_event_holds_up_no_refresh(tmp_path, fits, monkeypatch):
+    import_file(nk.synthetic(200, 80, 3500), tmp_path / "shop.db")
+    monkeypatch.setattr(fitter, "URGENT_PAUSE", (1e9, 0.0))
+    with nk.open(tmp_path / "shop.db", refresh_every=0.01) as live:
+        live.add([{"user": 1, "item": 2, "event": "view", "time": 1.7e9}])
+        until(lambda: live.version == 2)
+        assert fits == [True] and "view" in live.data.weaker and live.recommend(1)
+        monkeypatch.setattr(fitter, "URGENT_PAUSE", (0.0, 0.0))
+        until(lambda: fits == [True, True])

@@ -173,7 +173,7 @@ def test_settings_can_be_changed(live, path):
 def test_every_query_of_a_model_is_asked_of_a_store_too():
     own = vars(nk.Model).items()
     queries = {name for name, value in own if inspect.isfunction(value) and name[0] != "_"}
-    assert queries - {"embeddings", "finder", "warm"} <= set(dir(Recommender))
+    assert queries - {"finder", "warm"} <= set(dir(Recommender))
 
 
 def test_a_list_tells_nothing_of_a_stored_history(live):

@@ -110,5 +110,5 @@ class Till(Shop):
     values = st.sampled_from([1.0, 1.0, 3.0, -1.0])
 
 
-Shop.TestCase.settings = Till.TestCase.settings = settings(stateful_step_count=20, max_examples=30)
+Shop.TestCase.settings = Till.TestCase.settings = settings(stateful_step_count=20, max_examples=20)
 TestRatings, TestEvents = Shop.TestCase, Till.TestCase

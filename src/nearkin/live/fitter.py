@@ -24,7 +24,7 @@ SMALL = 10_000  # Every refresh on fewer pairs is a fresh fit, which costs next 
 _DRIFT = 1.25  # The data may grow or shrink by this factor before the model is calibrated anew.
 # The pause before learning again: at least these seconds, and this many times the last learning.
 PAUSE = 60.0, 10.0
-PAUSE_AFTER_ERASURE = 5.0, 3.0
+URGENT_PAUSE = 5.0, 3.0  # After an erasure, or once the data have drifted.
 
 
 class Learned(NamedTuple):
@@ -33,7 +33,7 @@ class Learned(NamedTuple):
     basis: str  # They are of no use to a store with another.
     rank: list[int]  # The store's version, and 1 if the model was calibrated on that very one.
     pairs: int  # When it was calibrated,
-    goal: str  # and for which type of event.
+    shape: str  # and on what sort of data.
     at: float
     seconds: float
     checksum: int = 0  # Of the state in the store.
@@ -49,6 +49,10 @@ def _pairs(data: Data) -> int:
     return len(data) + sum(len(evidence.pairs.indices) for evidence in data.weaker.values())
 
 
+def _shape(data: Data) -> str:
+    return json.dumps([data.scale, data.times is not None, data.goal, sorted(data.weaker)])
+
+
 class Fitter:
     """One thread at a time may call `refit`, and one `learn`. `settings` replace the store's."""
 
@@ -61,8 +65,7 @@ class Fitter:
     def _basis(self, contents: Contents, settings: dict[str, Any] | None = None) -> str:
         profile = contents.profile
         settings = settings or self.settings or profile.settings
-        shape = profile.kind, profile.scale, profile.timed, profile.typed
-        return json.dumps([FORMAT, settings, shape], sort_keys=True)
+        return json.dumps([FORMAT, settings, profile.kind], sort_keys=True)
 
     def forget(self) -> None:
         """Carry nothing over, since the store is no longer the one that it was learned from."""
@@ -92,7 +95,7 @@ class Fitter:
             data = data_of(contents)
             if shared and _pairs(data) >= SMALL and (model := self._adopted(shared, data)):
                 fit = Fit(model, contents.version, shared)
-            elif fit and min(_pairs(data), fit.learned.pairs) >= SMALL:
+            elif fit and _carries_over(fit, data):
                 fit = Fit(fit.model.refit(data), contents.version, fit.learned)
             else:
                 fit = self.share(self.fit(contents, data, warm=self._store.writable))
@@ -128,11 +131,14 @@ class Fitter:
             model, pairs = from_settings(settings, self._threads).fit(data), _pairs(data)
         model = model.warm() if warm else model
         rank, seconds = [contents.version, int(not calibrated)], time.monotonic() - started
-        learned = Learned(basis, rank, pairs, data.goal, time.time(), seconds)
+        learned = Learned(basis, rank, pairs, _shape(data), time.time(), seconds)
         return Fit(model, contents.version, learned)
 
     def share(self, fit: Fit) -> Fit:
-        if self._store.writable and fit.learned.pairs >= SMALL:
+        profile = self._store.contents.profile
+        # A small store keeps nothing, unless an erasure must reach what it kept when it was larger.
+        outdated = profile.learned and profile.learned["rank"][0] < profile.erased_version
+        if self._store.writable and (fit.learned.pairs >= SMALL or outdated):
             state = fit.model.learned_state()
             described = fit.learned._replace(checksum=zlib.crc32(state))._asdict()
             with suppress(StoreError):  # Then the others learn for themselves.
@@ -146,7 +152,9 @@ class Fitter:
 
     def learn(self, contents: Contents, *, calibrate: bool) -> None:
         data, own = data_of(contents), self._best(contents)
-        keep = own and not calibrate and not _drifted(own.learned, data)
+        keep = (
+            own and not calibrate and _carries_over(own, data) and not _drifted(own.learned, data)
+        )
         self.offer(self.fit(contents, data, calibrated=own if keep else None))
 
     def has_learned(self, contents: Contents, version: int, *, calibrated: bool) -> bool:
@@ -169,7 +177,7 @@ class Fitter:
             return False
         erased = contents.profile.erased_version > learned.rank[0]
         urgent = erased or _drifted(learned, last.model.data)
-        least, factor = PAUSE_AFTER_ERASURE if urgent else PAUSE
+        least, factor = URGENT_PAUSE if urgent else PAUSE
         pause = 0.0 if urgent and hurry else patience * max(least, factor * learned.seconds)
         return abs(time.time() - learned.at) >= pause
 
@@ -185,6 +193,11 @@ class Fitter:
         return True
 
 
+def _carries_over(fit: Fit, data: Data) -> bool:
+    lost_times = data.times is None and fit.model.data.times is not None  # Its signals need them.
+    return min(_pairs(data), fit.learned.pairs) >= SMALL and not lost_times
+
+
 def _drifted(learned: Learned, data: Data) -> bool:
     steady = learned.pairs / _DRIFT <= _pairs(data) <= learned.pairs * _DRIFT
-    return not steady or learned.goal != data.goal
+    return not steady or learned.shape != _shape(data)

@@ -177,7 +177,7 @@ class Live(Recommender):
         """
         self._check_writable()
         outcome = self.import_rows(self.read(source, **options), mode=mode, name=source)
-        self.refresh()
+        self.refresh(recalibrate=False)
         return outcome.rows
 
     def import_rows(
@@ -202,8 +202,9 @@ class Live(Recommender):
         contents, fit = self._store.contents, None
         if settings is not None:  # Settings that cannot be fitted must not be saved.
             fit = self._fitter.fit(contents, data_of(contents), settings)
-        version = self._store.write(Configure(settings, scale)).version
-        if fit and scale is None and version <= contents.version + 1:
+        outcome = self._store.write(Configure(settings, scale))
+        version = contents.version + outcome.done
+        if fit and scale is None and outcome.version == version:  # No other write came between.
             learned = fit.learned._replace(rank=[version, 1])
             self._fitter.offer(fit._replace(version=version, learned=learned))
 
