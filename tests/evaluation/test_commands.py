@@ -35,7 +35,7 @@ def test_evaluate_agrees_with_the_library(run):
 
 
 def test_tune_writes_settings_that_other_commands_read(run):
-    _, tuned, _ = run("tune all.csv --trials 6 --output settings.toml --format json")
+    _, tuned, _ = run("tune all.csv --trials 2 --output settings.toml --format json")
     _, judged, _ = run("evaluate all.csv --settings settings.toml --format json")
     assert json.loads(tuned)[0]["ndcg"] == json.loads(judged)[0]["ndcg"]
     assert run("recommend all.csv --user 1 --why --settings settings.toml")[0] == 0

@@ -7,6 +7,7 @@ import pytest
 
 import nearkin as nk
 from nearkin.errors import SettingError
+from nearkin.signals.votes import UserVotes
 from nearkin.tuning import validation
 from nearkin.tuning.search import Budget, best, search
 
@@ -21,18 +22,13 @@ def pairs(data):
 
 def test_the_search_climbs_to_the_top_and_stays_in_range():
     def score(spec):
-        if spec["trend"] < 0:
+        if spec["activity"] > 1:
             raise SettingError("out of range")
-        k, weight = spec["signals"]["votes"]["k"], spec["weights"]["votes"]
-        return -abs(log(k / 400)) - abs(log(weight / 0.25)) - spec["trend"]
+        return spec["activity"] - abs(log(spec["parts"][0]["k"] / 400))
 
-    start = {"trend": 0.6, "weights": {"votes": 1.0}, "signals": {"votes": {"k": 50, "beta": 0.7}}}
+    start = {"activity": 0.4, "parts": [{"k": 50, "beta": 0.7}]}
     trials = search(start, score, Budget(UNHURRIED, None, lambda share: None))
-    assert best(trials).spec == {
-        "trend": 0,
-        "weights": {"votes": 0.25},
-        "signals": {"votes": {"k": 400, "beta": 0.7}},
-    }
+    assert best(trials).spec == {"activity": 0.9, "parts": [{"k": 400, "beta": 0.7}]}
     assert len(search(start, score, Budget(UNHURRIED, 4, lambda share: None))) == 4
     assert len(search(start, score, Budget(1e-9, None, lambda share: None))) == 1
 
@@ -61,6 +57,15 @@ def test_a_real_gain_is_kept_and_its_file_gives_the_reported_figures(monkeypatch
     tuned.save(tmp_path / "settings.toml")
     again = nk.evaluate(RATINGS, tmp_path / "settings.toml", "holdout", metrics="ratings")
     assert again.to_frame()["rmse"][0] == tuned.evaluation.to_frame()["rmse"][0]
+
+
+def test_a_tuned_signal_leaves_the_weights_to_calibration(monkeypatch):
+    monkeypatch.setattr("nearkin.models.auto.BUILT_IN", [UserVotes])
+    monkeypatch.setattr(validation, "BUILT_IN", [UserVotes])
+    monkeypatch.setattr(UserVotes, "variants", lambda corpus: [{"similarity": "cosine", "k": 1}])
+    spec = nk.tune(EVENTS, UNHURRIED, trials=12).best.spec()
+    assert spec["signals"]["votes"]["k"] >= 8
+    assert "weights" not in spec
 
 
 def test_test_data_have_no_say_in_the_choice():

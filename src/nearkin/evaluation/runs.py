@@ -20,7 +20,7 @@ from nearkin.evaluation.fold import Fold
 from nearkin.evaluation.outputs import predictions, top_lists
 from nearkin.evaluation.recommenders import approximate_parts, exact_twin, fresh, spec_of
 from nearkin.kernels.sparse import Floats
-from nearkin.models import Model, from_settings
+from nearkin.models import Corpus, Model, from_settings
 
 _WARM_UP_ROWS = 300
 _TIMED_QUERIES = 25
@@ -42,8 +42,13 @@ class Run:
     exposure: NDArray[np.int64] | None = None
 
 
-def measured(model: Any, fold: Fold, experiment: Experiment, timed: bool) -> tuple[Run, Any]:
-    """Fit a copy of the model, and set it the tasks that it has an answer to. Also the copy."""
+def measured(
+    model: Any, fold: Fold, experiment: Experiment, timed: bool, corpus: Corpus | None = None
+) -> tuple[Run, Any]:
+    """Fit a copy of the model, and set it the tasks that it has an answer to. Also the copy.
+
+    `corpus` is the training data with work that an earlier fit has done.
+    """
     run, threads = Run(), experiment.options.threads
     if timed and isinstance(model, Model):
         # Loading kernels and libraries is no part of a fit's cost.
@@ -52,7 +57,7 @@ def measured(model: Any, fold: Fold, experiment: Experiment, timed: bool) -> tup
             fresh(model, threads).fit(fold.train.select(rows)).warm()
     model = fresh(model, threads)
     start = time.perf_counter()
-    model.fit(fold.train)
+    model.fit(corpus or fold.train)
     if isinstance(model, Model):
         run.figures["memory_mb"] = model.warm().nbytes / 1e6
     run.figures["fit_seconds"] = time.perf_counter() - start

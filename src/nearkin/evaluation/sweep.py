@@ -13,7 +13,7 @@ from nearkin.evaluation.options import Split
 from nearkin.evaluation.pooling import PooledRuns
 from nearkin.evaluation.recommenders import fresh, named
 from nearkin.evaluation.runs import measured
-from nearkin.models import Model
+from nearkin.models import Auto, Corpus, Model
 from nearkin.validation import check
 
 KS = (5, 10, 20, 50, 100, 200, 500)
@@ -55,9 +55,13 @@ def has_k(model: Any) -> bool:
 def swept(fitted: Model, ks: list[int], experiment: Experiment, fold: Fold) -> pl.DataFrame:
     """Every neighborhood within the model takes each k in turn. All else stays as fitted."""
     runs, pooled = {}, PooledRuns(experiment)
+    # The default's costly signals do not depend on k. Sharing them leaves no fit to measure.
+    shares = type(fitted) is Auto
     with progress.task("Sweeping k", len(ks)) as advance:
         for k in ks:
-            runs[str(k)], _ = measured(fitted.pinned().changed(k=k), fold, experiment, timed=True)
+            corpus = Corpus(fold.train, fitted.threads, fitted.corpus.derived) if shares else None
+            runs[str(k)], _ = measured(fitted.pinned().changed(k=k), fold, experiment, True, corpus)
             advance(1)
     pooled.add(fold, runs)
-    return pooled.summary().select(pl.col("model").cast(pl.Int64).alias("k"), pl.exclude("model"))
+    frame = pooled.summary().rename({"model": "k"}).cast({"k": pl.Int64})
+    return frame.drop("fit_seconds", "memory_mb") if shares else frame

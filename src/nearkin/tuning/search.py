@@ -14,20 +14,25 @@ from nearkin.progress import Advance
 Spec = dict[str, Any]
 Path = tuple[str | int, ...]
 
-# By a setting's name or its table's: what a step multiplies it by, or adds to it.
+# What a step multiplies each setting by. Exponents of popularity are left out: their best values
+# depend on how the test data were drawn, and do not carry over.
 _FACTORS = {
-    "weights": 2.0,
-    "event_weights": 2.0,
-    "prior": 3.0,
-    "half_life": 2.0,
-    "weight": 1.4,
+    "regularization": 2.5,
+    "relative": 2.0,
+    "activity": 1.5,
+    "factors": 2.0,
     "k": 2.0,
+    "amplify": 1.4,
+    "reach": 2.0,
+    "memory": 2.0,
+    "backward": 2.0,
+    "half_life": 3.0,
+    "trend": 3.0,
+    "prior": 5.0,
+    "weight": 1.4,
     "shrinkage": 3.0,
     "damping": 3.0,
-    "regularization": 2.5,
-    "factors": 2.0,
 }
-_INCREMENTS = {"trend": 0.3, "amplify": 0.5}
 _STRIDES = (1.0, 0.5)
 
 
@@ -72,9 +77,9 @@ def search(start: Spec, score: Callable[[Spec], float], budget: Budget) -> list[
         budget.charge()
         return best(trials) is trials[-1]
 
-    def climbs(path: Path, name: str, step: float) -> bool:
+    def climbs(path: Path, step: float) -> bool:
         before = best(trials)
-        while improves(_moved(best(trials).spec, path, name, step), ".".join(map(str, path))):
+        while improves(_moved(best(trials).spec, path, step), ".".join(map(str, path))):
             pass
         return best(trials) is not before
 
@@ -82,7 +87,7 @@ def search(start: Spec, score: Callable[[Spec], float], budget: Budget) -> list[
     for stride in _STRIDES:
         moving = True
         while moving:
-            moved = [climbs(*at, stride) or climbs(*at, -stride) for at in _coordinates(start)]
+            moved = [climbs(path, stride) or climbs(path, -stride) for path in _paths(start)]
             moving = any(moved)
     return trials
 
@@ -91,22 +96,21 @@ def best(trials: list[Trial]) -> Trial:
     return max(trials, key=lambda trial: trial.score)
 
 
-def _coordinates(spec: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
-    """Where each number that has a step stands in a spec, and the name of its step."""
+def _paths(spec: Any, path: Path = ()) -> Iterator[Path]:
+    """Where each number that has a step stands in a spec."""
     if isinstance(spec, dict | list):
         for key, value in spec.items() if isinstance(spec, dict) else enumerate(spec):
-            yield from _coordinates(value, (*path, key))
-    elif isinstance(spec, int | float):
-        for name in [str(key) for key in path[-2:] if key in _FACTORS or key in _INCREMENTS][:1]:
-            yield path, name
+            yield from _paths(value, (*path, key))
+    elif isinstance(spec, int | float) and path[-1] in _FACTORS:
+        yield path
 
 
-def _moved(spec: Spec, path: Path, name: str, step: float) -> Spec:
+def _moved(spec: Spec, path: Path, step: float) -> Spec:
     table: Any
     table = spec = copy.deepcopy(spec)
     for key in path[:-1]:
         table = table[key]
     old = table[path[-1]]
-    new = old * _FACTORS[name] ** step if name in _FACTORS else old + _INCREMENTS[name] * step
+    new = old * _FACTORS[str(path[-1])] ** step
     table[path[-1]] = round(new) if isinstance(old, int) else float(f"{new:.3g}")
     return spec

@@ -20,6 +20,7 @@ from nearkin.evaluation.outputs import predictions, top_lists
 from nearkin.evaluation.verdict import compared
 from nearkin.models import Auto, Corpus, from_settings
 from nearkin.progress import Advance
+from nearkin.signals import BUILT_IN
 from nearkin.tuning.options import SearchOptions
 from nearkin.tuning.search import Budget, Spec, Trial, best, search
 
@@ -48,7 +49,7 @@ def choose(
     except DataError as error:
         raise DataError(f"Tuning splits the training part again, and cannot. {error}") from error
     trials = _searched(outer, fold, options, advance)
-    winners = {task: best(each).spec for task, each in trials.items() if best(each) is not each[0]}
+    winners = {task: _settings(each) for task, each in trials.items() if best(each) is not each[0]}
     if winners:
         spec = {name: value for each in winners.values() for name, value in each.items()}
         models = {"winner": from_settings({"model": "auto"} | spec), "default": Auto()}
@@ -69,30 +70,50 @@ def choose(
     return choices
 
 
+def _settings(trials: list[Trial]) -> Spec:
+    """What the best trial changed. All else is left to calibration."""
+
+    def changes(old: Spec, new: Spec) -> Spec:
+        return {name: value for name, value in new.items() if value != old[name]}
+
+    found = changes(trials[0].spec, best(trials).spec)
+    if "signals" in found:
+        usual: Spec = {signal.name: {} for signal in BUILT_IN}
+        found["signals"] = usual | changes(trials[0].spec["signals"], found["signals"])
+    return found
+
+
 def _searched(
     experiment: Experiment, fold: Fold, options: SearchOptions, advance: Advance
 ) -> dict[Task, list[Trial]]:
     threads, n = experiment.options.threads, experiment.options.n[0]
     default = Auto(threads=threads).fit(fold.train).warm()
-    lists = default.pinned().spelled_out().spec()
-    starts = {"ratings": {"predictor": lists.pop("predictor")}, "lists": lists}
+    pinned, weights = default.pinned().spelled_out().spec(), default.weights
+    used = sorted(pinned["signals"].keys() & weights, key=lambda name: (-weights[name], name))
+    starts = {
+        "lists": {name: pinned[name] for name in ("trend", "prior", "half_life")}
+        | {"signals": {name: pinned["signals"][name] for name in used}},
+        "ratings": {"predictor": pinned["predictor"]},
+    }
 
     def score(spec: Spec) -> float:
-        # A trial builds only what it changes, and lets go of that afterwards.
+        # A trial keeps the calibrated weights, and builds only what it changes.
+        signals = pinned["signals"] | spec.get("signals", {})
+        whole = spec.get("predictor") or pinned | spec | {"signals": signals}
         corpus = Corpus(fold.train, threads, default.corpus.derived)
-        model = from_settings(spec.get("predictor", spec), threads).fit(corpus)
+        model = from_settings(whole, threads).fit(corpus)
         if "predictor" in spec:
             errors = predictions(model, fold)[0] - fold.truth["ratings"].values
             return -float(np.mean(errors**2) ** 0.5)
         found = top_lists(model, fold, fold.users("lists"), n).accuracy(fold, "lists", n)
         return float(found[options.objective].mean())
 
-    whole = sum(_SHARES[task] for task in experiment.tasks)
+    total = sum(_SHARES[task] for task in experiment.tasks)
     return {
         task: search(
             starts[task],
             score,
-            Budget(options.seconds * _SHARES[task] / whole, options.trials, advance),
+            Budget(options.seconds * _SHARES[task] / total, options.trials, advance),
         )
         for task in experiment.tasks
     }

@@ -6,6 +6,11 @@ from nearkin.models import Additive
 from nearkin.models.auto import default_predictor
 
 
+@pytest.fixture(scope="module")
+def ratings():
+    return nk.synthetic(400, 200, 12_000, kind="ratings", times=True, seed=2)
+
+
 def test_corrections_add_up(ratings):
     parts = [(nk.UserKNN(damping=5), 0.4), (nk.ItemKNN(predictor="baseline", damping=5), 1.3)]
     pairs = ratings.to_frame().select("user", "item").head(200)
@@ -29,7 +34,7 @@ def test_reasons_add_up_with_one_term_for_each_neighbor(ratings, who):
             parts.base + sum(t.contribution for t in parts.terms) + sum(parts.adjustments.values())
         )
         assert total == pytest.approx(model.predict(item=item, **who).value)
-        assert len({(term.kind, term.neighbor) for term in parts.terms}) == len(parts.terms)
+        assert len({(t.signal, t.kind, t.neighbor) for t in parts.terms}) == len(parts.terms)
 
 
 def test_it_survives_saving(ratings, tmp_path):
