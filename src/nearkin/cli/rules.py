@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Group, Parameter
 
 from nearkin.cli.options import refuse, spelled
-from nearkin.lists.rules import FIELDS, TAKEN, Kind, Rules
-from nearkin.lists.terms import Term
+from nearkin.lists.rules import FIELDS, TAKEN, ListKind, Rules
+from nearkin.lists.terms import Condition
 
 if TYPE_CHECKING:
     from nearkin.data.items import Items
@@ -34,7 +34,7 @@ class _Given:
     def pairs(self) -> dict[str, Path | None]:
         return {f"{name}_pairs": vars(self).get(f"{name}_pairs") for name in _FROM_FILES}
 
-    def check(self, kind: Kind | None, when: str) -> None:
+    def check(self, kind: ListKind | None, when: str) -> None:
         """Refuse, before any long work, bad rules and those that this list does not take."""
         taken = TAKEN[kind] if kind else {}
         for flag, value in vars(self).items():
@@ -63,7 +63,7 @@ class _Given:
         for name, operator in _FROM_FILES.items():
             if pairs := vars(self).get(f"{name}_pairs"):
                 if name in given:  # The keyword takes the pairs, so these become a term.
-                    for_all = Term("item", operator, tuple(given[name]))
+                    for_all = Condition("item", operator, tuple(given[name]))
                     given["where"] = [*given.get("where", ()), for_all]
                 given[name] = as_pairs(pairs)
         return given

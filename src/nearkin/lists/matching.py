@@ -12,7 +12,7 @@ import numpy as np
 from nearkin.data.items import Attribute, Items
 from nearkin.errors import SettingError, unknown
 from nearkin.kernels.sparse import Codes, Mask, Sparse, offsets
-from nearkin.lists.terms import Term
+from nearkin.lists.terms import Condition
 
 ITEM, CATEGORY = "item", "category"
 
@@ -72,7 +72,7 @@ def marked(count: int, codes: Codes) -> Mask:
     return mask[:-1]
 
 
-def holding(items: Items, term: Term) -> Mask:
+def holding(items: Items, term: Condition) -> Mask:
     """The items for which the term holds. For one that lacks the attribute, only != does."""
     name, attribute = _named(items, term.name)
     ordered = attribute is not None and attribute.kind != "text"
@@ -115,7 +115,7 @@ def _parts(attribute: Attribute) -> dict[str, list[int]]:
     return parts
 
 
-def _number(term: Term, attribute: Attribute, text: str) -> float:
+def _number(term: Condition, attribute: Attribute, text: str) -> float:
     try:
         if attribute.kind == "date":
             date = datetime.fromisoformat(text)
@@ -131,9 +131,9 @@ def _number(term: Term, attribute: Attribute, text: str) -> float:
     )
 
 
-def capped_groups(items: Items, caps: Sequence[tuple[str, int]]) -> tuple[Sparse, Codes]:
-    """The groups that each item counts toward, and how many of each group a list may hold."""
-    members, groups = [], []
+def capped_groups(items: Items, caps: Sequence[tuple[str, int]]) -> tuple[Sparse, Codes, int]:
+    """The groups that each item counts toward, how many of each a list may hold, and of all."""
+    members, groups, most = [], [], len(items)
     limits: list[Codes] = []
     for name, limit in caps:
         capped, values = _values(items, name)
@@ -141,10 +141,12 @@ def capped_groups(items: Items, caps: Sequence[tuple[str, int]]) -> tuple[Sparse
         members.append(capped)
         groups.append(numbers + sum(each.size for each in limits))
         limits.append(np.full(len(distinct), min(limit, len(items)), np.int32))
+        uncapped = np.count_nonzero(~marked(len(items), capped))
+        most = min(most, int(uncapped) + limit * len(distinct))
     member = np.concatenate(members)
     indptr = offsets(np.bincount(member, minlength=len(items)))
     order = member.argsort(kind="stable")
-    return Sparse.of(indptr, np.concatenate(groups)[order]), np.concatenate(limits)
+    return Sparse.of(indptr, np.concatenate(groups)[order]), np.concatenate(limits), most
 
 
 def _values(items: Items, name: str) -> tuple[Any, Any]:

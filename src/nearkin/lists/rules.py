@@ -9,20 +9,22 @@ from dataclasses import Field, dataclass, field, fields
 from typing import Any, Literal, get_args
 
 from nearkin.errors import SettingError, unknown
-from nearkin.lists.terms import Term, parse
+from nearkin.lists.terms import Condition, parse
 from nearkin.validation import check
 
-Kind = Literal[
+ListKind = Literal[
     "recommend", "similar_items", "bought_together", "buy_again", "trending", "new_arrivals"
 ]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+KINDS: tuple[ListKind, ...] = get_args(ListKind)
 
 MOST_TERMS = 100  # Of where, boost and cap, each.
 MOST_BOOST = MOST_PINS = 1000
 _KEYED = re.compile(r"(.*)[:=]\s*([-+.\d][-+.\deE]*)\s*", re.DOTALL)
 
 
-def _rule(default: Any, form: str, help: str, lists: Iterable[Kind] = KINDS, **bounds: int) -> Any:
+def _rule(
+    default: Any, form: str, help: str, lists: Iterable[ListKind] = KINDS, **bounds: int
+) -> Any:
     """`form` is the value's shape: a key of `_READERS`, or "bool", "int" or "float"."""
     metadata = {"form": form, "help": help, "lists": tuple(lists), "bounds": bounds}
     return field(default=default, metadata=metadata)
@@ -37,10 +39,10 @@ class Rules:
     category: tuple[str, ...] | None = _rule(
         None, "names", "List only items in one of these categories."
     )
-    where: tuple[Term, ...] = _rule(
+    where: tuple[Condition, ...] = _rule(
         (), "terms", "List only items for which every term holds: price<=20, brand=Acme|Zed."
     )
-    boost: tuple[tuple[Term, float], ...] = _rule(
+    boost: tuple[tuple[Condition, float], ...] = _rule(
         (), "factors", "Multiply the scores of the items for which a term holds: brand=Acme:1.5."
     )
     cap: tuple[tuple[str, int], ...] = _rule(
@@ -65,7 +67,7 @@ class Rules:
     )
 
     @classmethod
-    def of(cls, kind: Kind, given: Mapping[str, Any]) -> "Rules":
+    def of(cls, kind: ListKind, given: Mapping[str, Any]) -> "Rules":
         """The checked rules for this kind of list, where None means that a rule is not given.
 
         Boosts and caps are a dict, or texts such as "brand=Acme:1.5" and "brand:2".
@@ -85,7 +87,7 @@ class Rules:
 
 NO_RULES = Rules()
 FIELDS: dict[str, Field[Any]] = {each.name: each for each in fields(Rules)}
-TAKEN: dict[Kind, dict[str, Field[Any]]] = {
+TAKEN: dict[ListKind, dict[str, Field[Any]]] = {
     kind: {name: each for name, each in FIELDS.items() if kind in each.metadata["lists"]}
     for kind in KINDS
 }
@@ -96,7 +98,7 @@ def is_per_user(items: Any) -> bool:
     return items is not None and (isinstance(items, Mapping) or hasattr(items, "columns"))
 
 
-def _misplaced(kind: Kind, name: str) -> SettingError:
+def _misplaced(kind: ListKind, name: str) -> SettingError:
     if name not in FIELDS:
         return unknown("option", name, TAKEN[kind])
     return SettingError(
@@ -114,7 +116,7 @@ def _read(rule: Field[Any], value: Any) -> Any:
 def _several(value: Any) -> tuple[Any, ...]:
     if type(value) in (list, tuple):
         return tuple(value)
-    single = isinstance(value, str | bytes | Term) or not isinstance(value, Iterable)
+    single = isinstance(value, str | bytes | Condition) or not isinstance(value, Iterable)
     return (value,) if single else tuple(value)
 
 
@@ -149,7 +151,7 @@ def _names(_: str, value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(str, _several(value))))
 
 
-def _terms(name: str, value: Any) -> tuple[Term, ...]:
+def _terms(name: str, value: Any) -> tuple[Condition, ...]:
     if isinstance(value, Mapping):
         raise SettingError(f"{name} takes a list of terms, such as ['price<=20', 'brand=Acme'].")
     return tuple(map(parse, _few(name, value)))
@@ -172,7 +174,7 @@ def _keyed(name: str, value: Any, key: str, number: str) -> Iterable[tuple[Any, 
     return entries
 
 
-def _factors(name: str, value: Any) -> tuple[tuple[Term, float], ...]:
+def _factors(name: str, value: Any) -> tuple[tuple[Condition, float], ...]:
     return tuple(
         (parse(term), check(f"The {name} of {term}", factor, float, most=MOST_BOOST))
         for term, factor in _keyed(name, value, "brand=Acme", "1.5")

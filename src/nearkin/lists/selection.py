@@ -9,7 +9,6 @@ import numpy as np
 
 from nearkin.data import Items
 from nearkin.errors import SettingError, in_field
-from nearkin.io.history import as_id_series
 from nearkin.kernels.arranging import arranged
 from nearkin.kernels.dots import NO_CODES, NOTHING
 from nearkin.kernels.sparse import ONES, Codes, Floats, Mask, Sparse, look_up
@@ -37,14 +36,14 @@ class Scored(Protocol):
     def sources(self, lists: Sparse, factors: Floats) -> Sources: ...
 
 
-class Factors(NamedTuple):
+class Multipliers(NamedTuple):
     """What multiplies each item's score, where 0 rules it out."""
 
     values: Floats = ONES
     largest: float = 1.0
     sources: Sources = np.empty(0, np.uint8)  # Of the items that boosts change, else 0.
 
-    def within(self, allowed: Mask) -> "Factors":
+    def within(self, allowed: Mask) -> "Multipliers":
         values = self.values * allowed if len(self.values) else allowed.astype(np.float64)
         return self._replace(values=values)
 
@@ -55,6 +54,7 @@ class Caps(NamedTuple):
     groups: Sparse = NOTHING
     limits: Codes = NO_CODES
     members: Sparse = NOTHING
+    most: int = 2**31  # No list within the limits is longer.
 
 
 class Selection(NamedTuple):
@@ -62,7 +62,7 @@ class Selection(NamedTuple):
 
     width: int
     banned: Codes
-    factors: Factors
+    factors: Multipliers
     caps: Caps
     pins: Sparse  # One row, with the pins' factors as its values.
     unknown_pins: list[Any]
@@ -87,8 +87,8 @@ class Selection(NamedTuple):
 
     def top(self, scored: Scored, n: int, excluded: Sparse, only: Sparse | None = None) -> Sparse:
         """Each query's list: its pins, then its best items. It has a row of the other two each."""
-        width, (factors, largest, *_), (groups, limits, _) = self.width, self.factors, self.caps
-        count, n = excluded.n_rows, min(n, width)
+        width, (factors, largest, *_), (groups, limits, *_) = self.width, self.factors, self.caps
+        count, n = excluded.n_rows, min(n, width, self.caps.most)
         if not n:
             return Sparse.blank(count)
         only = only if self.only is None else _repeated(Sparse.one_row(self.only), count)
@@ -199,7 +199,7 @@ class Selector:
 
     def known(self, ids: Any) -> Codes:
         """The codes of those of these items that are known."""
-        codes = self.items.codes(ids if isinstance(ids, tuple) else as_id_series(ids))
+        codes = self.items.codes(ids)
         return codes[codes >= 0]
 
     def selection(self, rules: Rules) -> Selection:
@@ -234,16 +234,16 @@ class Selector:
             pins = pins.where(available & (pins.values > 0))
         return Selection(len(self.items), banned, factors, self._caps(rules), pins, unknown)
 
-    def factors(self, rules: Rules) -> Factors:
+    def factors(self, rules: Rules) -> Multipliers:
         if (key := _of_factors(rules)) == _of_factors(NO_RULES):
-            return Factors()
+            return Multipliers()
         names = [term.name for term in (*rules.where, *dict(rules.boost))]
         names += [matching.CATEGORY] * (rules.category is not None)
         lean = replace(rules, exclude=None, only=None, pin=None)
         return self.remembered(key, names, lambda selector: selector._factors(lean))
 
-    def _factors(self, rules: Rules) -> Factors:
-        items, sources = self.items, Factors().sources
+    def _factors(self, rules: Rules) -> Multipliers:
+        items, sources = self.items, Multipliers().sources
         passing = np.ones(len(items), np.bool_)
         if rules.min_people > 1:
             known = slice(items.n_known)  # That an item is in the catalog tells of nobody.
@@ -261,7 +261,7 @@ class Selector:
             sources = (boosts > 1) * np.uint8(BOOSTED) + (boosts < 1) * np.uint8(DEMOTED)
         if rules.variety:
             values[: items.n_known] *= self.variety(rules.variety)
-        return Factors(values, float(values.max(initial=0)), sources)
+        return Multipliers(values, float(values.max(initial=0)), sources)
 
     def boosts(self, rules: Rules) -> Floats:
         """For each item, the product of the boosts that hold for it."""
@@ -288,7 +288,7 @@ class Selector:
 
         def build(selector: "Selector") -> Caps:
             with in_field("cap"):
-                groups, limits = matching.capped_groups(selector.items, caps)
-            return Caps(groups, limits, groups.transposed(len(limits)))
+                groups, limits, most = matching.capped_groups(selector.items, caps)
+            return Caps(groups, limits, groups.transposed(len(limits)), most)
 
         return self.remembered(caps, list(dict(caps)), build) if caps else Caps()

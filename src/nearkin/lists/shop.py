@@ -15,8 +15,8 @@ from nearkin.data.evidence import pairs_of
 from nearkin.errors import UnsupportedError
 from nearkin.io.history import as_list
 from nearkin.kernels.sparse import Codes, Floats, Sparse, look_up
-from nearkin.lists.candidates import Candidates, Ranking
 from nearkin.lists.cooccurrence import Cooccurrence
+from nearkin.lists.item_scores import ItemScores, Ranking
 from nearkin.lists.listing import Listing, Ranked
 from nearkin.lists.per_user import NOBODY_APART, PerUser
 from nearkin.lists.results import BASKETS, HISTORY, NEW, TRENDING, Recommendations
@@ -76,7 +76,7 @@ class BuyAgain(Listing):
             pairs, weights = pairs[last], self._view.corpus.decay(times[last], _HABIT_HALF_LIFE)
         habits = np.bincount(pairs, weights, len(kept.indices))
         rows = kept.with_values(habits * self._demand.take(kept.indices, mode="clip"))
-        return self.rank(Candidates.of_rows(rows, width, HISTORY), Sparse.blank(rows.n_rows), apart)
+        return self.rank(ItemScores.of_rows(rows, width, HISTORY), Sparse.blank(rows.n_rows), apart)
 
 
 def _demand_factors(corpus: Corpus) -> Floats:
@@ -104,7 +104,7 @@ class BoughtTogether(Listing):
         rules = self.rules
         partners = self.baskets.partners(carts.indices, rules.min_support, rules.min_people)
         named = Sparse(carts.indptr, np.arange(len(carts.indices), dtype=np.int32))
-        return self.rank(Candidates(named, partners, len(self.items), BASKETS), carts)
+        return self.rank(ItemScores(named, partners, len(self.items), BASKETS), carts)
 
     def of_cart(self, items: Any) -> Recommendations:
         codes, unknown = self.selector.codes(as_list(items), self.rules.min_people)
@@ -182,5 +182,5 @@ def _newness(items: Items, logged: Codes, first_events: Floats, name: str | None
 
 
 def _for_everyone(listing: Listing, ranking: Ranking, source: int) -> Recommendations:
-    candidates = Candidates.of_ranking(ranking, len(listing.items), source)
-    return listing.results(listing.rank(candidates, Sparse.blank(1)))
+    scores = ItemScores.of_ranking(ranking, len(listing.items), source)
+    return listing.results(listing.rank(scores, Sparse.blank(1)))

@@ -6,8 +6,8 @@ from nearkin.data import Id
 from nearkin.data.corpus import Corpus, Queries
 from nearkin.kernels.offers import count_common
 from nearkin.kernels.sparse import ONES, Codes, Floats, Offsets, Sparse
-from nearkin.lists.candidates import Candidates
 from nearkin.lists.cooccurrence import Cooccurrence
+from nearkin.lists.item_scores import ItemScores
 from nearkin.lists.listing import Listing, Ranked
 from nearkin.lists.results import ALIKE, NEIGHBORS, SOURCE_NAMES, Neighbors
 from nearkin.lists.rules import NO_RULES, Rules
@@ -56,7 +56,7 @@ class SimilarItems(Listing):
         else:
             rows = self._measured(fitted)
         own = Sparse.column(items).where(items >= 0)
-        lists, sources = self.rank(Candidates.of_rows(rows, len(self.items), NEIGHBORS), own)
+        lists, sources = self.rank(ItemScores.of_rows(rows, len(self.items), NEIGHBORS), own)
         common = self._common(fitted, lists)
         too_few = common < self.rules.min_people
         common[too_few] = 0

@@ -16,7 +16,7 @@ _MEANT = {"==": "=", "===": "=", "<>": "!=", "=!": "!=", "!==": "!=", "=<": "<="
 _FIRST_WORDS = re.compile(r"(\S+?)\s*(?::|\s(?:is|in)\s|\s)\s*(\S.*)")
 
 
-class Term(NamedTuple):
+class Condition(NamedTuple):
     """It holds for an item whose attribute `name` stands in `operator` to one of the `values`.
 
     `!=` is the opposite of `=`: it holds where none of them is equal.
@@ -30,9 +30,9 @@ class Term(NamedTuple):
         return f"{self.name}{self.operator}{'|'.join(self.values)}"
 
 
-def parse(text: object) -> Term:
+def parse(text: object) -> Condition:
     """The term that a text spells, or an error that suggests the right spelling."""
-    if isinstance(text, Term):
+    if isinstance(text, Condition):
         return text
     if not isinstance(text, str):
         raise SettingError(f"{text!r} is no term. {_FORM}")
@@ -42,7 +42,7 @@ def parse(text: object) -> Term:
 
 
 @lru_cache(256)
-def _parsed(text: str) -> Term:
+def _parsed(text: str) -> Condition:
     found = _OPERATOR.search(text)
     if found is None:
         words = _FIRST_WORDS.fullmatch(text.strip()[:200])
@@ -58,7 +58,7 @@ def _parsed(text: str) -> Term:
         raise _refusal(text, f"lacks a {'value' if name else 'name'}")
     if len(values) > 1 and operator not in ("=", "!="):
         raise _refusal(text, "has alternatives, which go only with = and !=")
-    return Term(name, operator, values)
+    return Condition(name, operator, values)
 
 
 def _refusal(text: str, fault: str, meant: str | None = None) -> SettingError:

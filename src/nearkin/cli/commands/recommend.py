@@ -11,7 +11,7 @@ from nearkin.cli.reading import Reading
 from nearkin.cli.rules import RuleFlags
 from nearkin.cli.source import open_source
 from nearkin.errors import SettingError
-from nearkin.lists.rules import Kind
+from nearkin.lists.rules import ListKind
 
 if TYPE_CHECKING:
     import polars as pl
@@ -113,7 +113,7 @@ def run(
     destination.send(frame.drop("title") if titles is False else frame)
 
 
-def _kind(**flags: Any) -> Kind:
+def _kind(**flags: Any) -> ListKind:
     """The kind of list that the flags ask for."""
     asked: Any = [name for name, value in flags.items() if value not in (None, False)]
     if len(asked) > 1:
@@ -122,7 +122,7 @@ def _kind(**flags: Any) -> Kind:
 
 
 def _one_list(
-    model: "Model", kind: Kind, about: dict[str, Any], options: dict[str, Any], why: bool
+    model: "Model", kind: ListKind, about: dict[str, Any], options: dict[str, Any], why: bool
 ) -> "pl.DataFrame":
     import polars as pl
 

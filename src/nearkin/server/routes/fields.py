@@ -17,7 +17,7 @@ from typing_extensions import TypedDict
 from nearkin.data import id_text
 from nearkin.data.limits import ID_LENGTH
 from nearkin.errors import NearkinError
-from nearkin.lists.rules import TAKEN, Kind
+from nearkin.lists.rules import TAKEN, ListKind
 from nearkin.server import limits
 from nearkin.store.checking import LARGEST_QUANTITY, TEXT_LENGTH
 
@@ -107,7 +107,7 @@ _FORMS: dict[str, tuple[Any, Any]] = {
 }
 
 
-def with_rules(shape: type[Query], kind: Kind, *, in_body: bool = False) -> type[Query]:
+def with_rules(shape: type[Query], kind: ListKind, *, in_body: bool = False) -> type[Query]:
     """`shape`, with a field for each rule that this kind of list takes."""
     rules: dict[str, Any] = {
         name: (

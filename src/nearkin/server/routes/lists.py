@@ -6,7 +6,7 @@ from fastapi import Request, Response
 from pydantic import BaseModel, BeforeValidator, Field
 
 from nearkin.lists.results import Recommendations
-from nearkin.lists.rules import FIELDS, Kind
+from nearkin.lists.rules import FIELDS, ListKind
 from nearkin.live import Recommender
 from nearkin.server import limits
 from nearkin.server.access import needs_full_key
@@ -196,7 +196,7 @@ def new_arrivals(request: Request, asked: Plain) -> Response:
 def both_ways(
     path: str,
     handler: Handler,
-    kind: Kind,
+    kind: ListKind,
     query: type[Query],
     body: type[Query],
     example: dict[str, Any],

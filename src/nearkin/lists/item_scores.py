@@ -24,7 +24,7 @@ class Ranking(NamedTuple):
         return cls(scores, np.argsort(-scores, kind="stable").astype(np.int32))
 
 
-class Candidates(NamedTuple):
+class ItemScores(NamedTuple):
     """A query's scores are the sum of the `rows` that it names, plus a `ranking`."""
 
     named: Sparse
