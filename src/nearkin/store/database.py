@@ -101,6 +101,11 @@ class Tables:
             raise DamagedError(self._name)
         return sorted(map(Page._make, rows))
 
+    def first_page(self, series: str) -> Any:
+        """Its bytes, unchecked."""
+        query = "SELECT data FROM nearkin_pages WHERE series = ? AND number = 0"
+        return (self._run(query, series).fetchone() or [None])[0]
+
     def whole(self) -> tuple[Head, list[Page]]:
         """The head and all pages, checked against each other."""
         head, pages = self.head(), self.pages()

@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import closing
 
 from nearkin.files import PathLike, is_sqlite
 from nearkin.store.database import Database
@@ -41,12 +40,6 @@ def database_at(location: PathLike) -> Database:
     if "://" in os.fspath(location):
         raise StoreError(f"A store is a file or a postgresql:// URL, not {shown(location)}.")
     return Sqlite(location)
-
-
-def store_exists(location: PathLike) -> bool:
-    """Whether there is a store, or room for one. Anything else is an error."""
-    with closing(database_at(location)) as database:
-        return database.exists()
 
 
 def no_store(location: PathLike) -> StoreError:

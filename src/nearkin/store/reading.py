@@ -15,9 +15,8 @@ from nearkin.errors import QuestionError, unknown
 from nearkin.files import PathLike
 from nearkin.io.reading import read_rows
 from nearkin.store.contents import ROW
-from nearkin.store.location import store_exists
 from nearkin.store.profile import HOW_TO_CHANGE_SCALE, Profile
-from nearkin.store.store import Store
+from nearkin.store.store import Store, profile_at
 from nearkin.store.writes import NOW, Import, Mode, Outcome, Rows
 
 
@@ -120,11 +119,7 @@ def import_file(
     source: Any, location: PathLike, *, mode: Mode | None = None, **options: Any
 ) -> Imported:
     """Add what `nk.read` gives to a store, which is made if there is none."""
-    if store_exists(location):
-        with Store(location) as store:
-            data = read_for(source, store.contents.profile, **options)
-            return Imported(data, store.write(import_of(data, mode, source)))
-    data = read_for(source, None, **options)
+    data = read_for(source, profile_at(location), **options)
     write = import_of(data, mode, source)
     with Store(location, new=lambda: Profile.new(data.kind, data.scale)) as store:
         return Imported(data, store.write(write))

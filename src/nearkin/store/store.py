@@ -4,7 +4,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -199,6 +199,20 @@ class Store:
             with self._changing:
                 self._closed = True
                 self._database.close()
+
+
+def profile_at(location: PathLike) -> Profile | None:
+    """The profile of a store that is to be written, if there is one, without loading its rows."""
+    with closing(database_at(location)) as database:
+        if not database.exists():
+            return None
+        database.prepare()
+        with database.reading() as tables:
+            page = tables.first_page("profile_pages")
+    try:
+        return Profile.from_json(page)
+    except (ValueError, TypeError, KeyError) as error:
+        raise DamagedError(database.name) from error
 
 
 def _with_progress(pages: Sequence[Page]) -> Iterator[Page]:
