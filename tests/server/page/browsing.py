@@ -41,11 +41,12 @@ def settle(page):
 def look(page, name):
     """The view must fit the window's width, and pass axe's checks."""
     settle(page)
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), "Too wide."
     if folder := os.environ.get("NEARKIN_SCREENSHOTS"):
         Path(folder).mkdir(exist_ok=True)
         width = page.viewport_size["width"]
         page.screenshot(path=Path(folder) / f"{name}-{width}.png", full_page=True)
     if page.evaluate("!window.axe"):
         page.evaluate(AXE_SCRIPT)
-    assert page.evaluate(VIOLATIONS) == []
+    violations = page.evaluate(VIOLATIONS)
+    assert not violations, violations

@@ -127,6 +127,18 @@ def test_a_file_is_only_what_was_sent(shop, tmp_path):
     assert other.read_text() == ORDERS
 
 
+def test_an_import_asks_whether_it_adds_or_replaces(serve, tmp_path):
+    service = serve(tmp_path / "new.db", "--kind", "events")
+
+    def send(name, rows, **options):
+        files, form = {"data": (name, f"user,item\n{rows}")}, {"options": json.dumps(options)}
+        return outcome(service.post("/v1/console/import", files=files, data=form))
+
+    assert send("monday.csv", "a,x\nb,y\n")["result"]["notices"] == ["Added 2 rows."]
+    assert set(send("tuesday.csv", "a,x\nc,y\n")["options"]["mode"]) == {"add", "replace"}
+    assert send("tuesday.csv", "a,x\nc,y\n", mode="add")["result"]["notices"] == ["Added 2 rows."]
+
+
 def test_a_job_ends_with_its_request(shop):
     def running():
         children = psutil.Process(shop.process.pid).children()

@@ -154,7 +154,9 @@ def test_the_other_views(visit, demo, grocer, size):
             expect(card(page, region)).to_be_visible()
             look(page, f"{kind}-{view.lower().replace(' ', '-')}")
         weights = service.get("/v1/status").json()["weights"]
-        expect(card(page, "Signals").get_by_role("listitem")).to_have_count(len(weights))
+        expect(card(page, "Signals").get_by_role("list").first.locator("li")).to_have_count(
+            len(weights)
+        )
         expect(card(page, "Fallbacks")).to_contain_text("were fallbacks")
 
 

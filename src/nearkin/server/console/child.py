@@ -75,7 +75,7 @@ def call_in_child(
         raise Abandoned
     except (EOFError, ConnectionError):
         raise TooLargeError(
-            "The job stopped short, perhaps for want of memory. The service's log may say more."
+            "The job stopped short. Unless it ran out of memory, the service's log has the cause."
         ) from None
     finally:
         child.kill()

@@ -6,7 +6,9 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
+from nearkin import progress
 from nearkin.data import Catalog, events
+from nearkin.errors import NearkinError
 from nearkin.live import Live, ReadOnlyError
 from nearkin.server.console import tasks, uploads
 from nearkin.server.console.jobs import Job
@@ -73,8 +75,11 @@ async def import_upload(request: Request) -> Response:
             notices.append(
                 f"Added or changed {counted(items, 'catalog entry', 'catalog entries')}."
             )
-        job.report("Fitting the model")
-        live.refresh()
+        try:
+            with progress.task("Fitting the model", 0):  # One label for its many short steps.
+                live.refresh()
+        except NearkinError as error:  # The import itself has not failed.
+            notices.append(f"The lists do not hold this yet: {error}")
         return {"notices": notices}
 
     return job.stream(_readings, work)

@@ -16,7 +16,8 @@ import { usersView } from "./views/users.js";
 
 const POLL_MS = 2000;
 
-// A view has an `element`, `show()` to load it, and perhaps `poll()`. `lists` views need data.
+// A view has an `element`, `show()` to load it, and perhaps `poll()`.
+// Those with `lists` need data.
 const VIEWS = {
   taste: { title: "Your taste", make: tasteView, lists: true },
   users: { title: "Users", make: usersView, lists: true, fullKey: true },
@@ -26,14 +27,12 @@ const VIEWS = {
   status: { title: "Status", make: statusView, fullKey: true },
 };
 
-const [main, nav, outage, size, keyButton, skip] = [
-  "main",
-  "nav",
-  "#outage",
-  "#size",
-  "#change-key",
-  "#skip",
-].map((selector) => document.querySelector(selector));
+const main = document.querySelector("main");
+const nav = document.querySelector("nav");
+const outage = document.querySelector("#outage");
+const size = document.querySelector("#size");
+const keyButton = document.querySelector("#change-key");
+const skip = document.querySelector("#skip");
 const made = new Map();
 let shown = null;
 

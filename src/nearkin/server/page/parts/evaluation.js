@@ -31,7 +31,7 @@ export function evaluationCard() {
   }
 
   const about = hint(
-    "Holds some of the data back, and compares the model's lists with best sellers. Lists go on meanwhile.",
+    "Holds some data back, and compares the model with best sellers. Lists go on meanwhile.",
   );
   return card("How good are the lists?", start, about, job.element, outcome);
 }

@@ -3,7 +3,7 @@
 import { get, post, remove } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { rated } from "../lib/info.js";
-import { capitalized, counted, moment, number, words } from "../lib/text.js";
+import { capitalized, counted, moment, number } from "../lib/text.js";
 import { panel } from "./panel.js";
 import { rowButton, stars } from "./rater.js";
 import { longRows } from "./rows.js";
@@ -15,7 +15,10 @@ const typeOf = (line) =>
 const amountOf = (line) =>
   rated() ? `★ ${number(line.rating)}` : `× ${number(line.quantity ?? 1)}`;
 
-/** `editing()` says whether to show controls, `write` runs a change, and `onLoad(known, user)` follows a load. */
+/**
+ * `editing()` says whether to show controls, and `write` runs a change.
+ * `onLoad(known, user)` follows each load.
+ */
 export function storedHistory({ editing, write, onLoad }) {
   const summary = hint();
   const filters = h("div.chips", { role: "group", "aria-label": "Type of event" });
@@ -66,12 +69,7 @@ export function storedHistory({ editing, write, onLoad }) {
       "data-for": type,
       onclick,
     };
-    return h(
-      "button.chip",
-      state,
-      `${capitalized(words(type ?? "all"))} `,
-      h("small", {}, number(count)),
-    );
+    return h("button.chip", state, `${capitalized(type ?? "all")} `, h("small", {}, number(count)));
   }
 
   function draw() {

@@ -95,6 +95,11 @@ export function importer() {
     zones.inert = true;
     const { result, failure } = await send("import", { cancellable: false });
     zones.inert = false;
+    if (failure?.temporary) {
+      // It may have been stored after all, so whether to add it once more must be asked anew.
+      delete chosen.mode;
+      return refuse(failure, inspect);
+    }
     if (failure) return refuse(failure, store);
     startAfresh();
     show(imported(result));

@@ -4,16 +4,12 @@ import { runJob } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { percent } from "../lib/text.js";
 
-/** One job at a time: starting another, or `cancel()`, ends the one under way. `onCancel` follows its button. */
+/** Starting a job, or `cancel()`, ends the one under way. `onCancel` follows the Cancel button. */
 export function jobRunner(onCancel) {
   const label = h("span", { role: "status" });
   const share = h("span.hint");
   const bar = h("progress", { "aria-label": "Progress" });
-  const stop = h(
-    "button.quiet",
-    { type: "button", onclick: () => (cancel(), onCancel?.()) },
-    "Cancel",
-  );
+  const stop = h("button.quiet", { type: "button", onclick: giveUp }, "Cancel");
   const element = h(
     "div.progress",
     { hidden: true },
@@ -31,6 +27,11 @@ export function jobRunner(onCancel) {
 
   function cancel() {
     running?.abort();
+  }
+
+  function giveUp() {
+    cancel();
+    onCancel?.();
   }
 
   /** Resolves to `{result}` or `{failure}`, or to `{}` if it was cancelled. */

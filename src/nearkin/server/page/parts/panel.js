@@ -4,6 +4,7 @@ import { fill, focus, h } from "../lib/dom.js";
 
 const SLOW_MS = 600;
 const RETRY_MS = 2000;
+const WAITING = "Waiting for the service…";
 
 /**
  * `load(subject)` asks the service, and `draw(answer, subject)` fills `body`. Controls must act on
@@ -31,8 +32,7 @@ export function panel(body, load, draw) {
     const call = ++calls;
     clearTimeout(timer);
     element.ariaBusy = true;
-    if (!body.hidden)
-      timer = setTimeout(() => fill(note, h("p.waiting", {}, "Waiting for the service…")), SLOW_MS);
+    if (!body.hidden) timer = setTimeout(() => fill(note, h("p.waiting", {}, WAITING)), SLOW_MS);
     else if (!note.hasChildNodes()) fill(note, h("p.note", {}, "Loading…"));
     const [outcome] = await Promise.allSettled([load(subject)]);
     if (call !== calls) return;

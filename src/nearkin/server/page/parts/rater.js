@@ -6,7 +6,7 @@ import { info, rated } from "../lib/info.js";
 import { number } from "../lib/text.js";
 import { nameOf } from "./widgets.js";
 
-/** A button that shows the first word of `verb`. `id` tells the row apart from others of the same item. */
+/** A button that shows the first word of `verb`. `id` tells apart rows of the same item. */
 export const rowButton = (verb, entry, change, id = entry.item) =>
   h(
     "button.pill",

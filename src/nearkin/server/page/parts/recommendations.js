@@ -15,7 +15,8 @@ export function recommendations(title, { voice, request, control }) {
     if (entries.some(({ source }) => BY_RULE.includes(source))) return null;
     const personal = entries.filter(({ source }) => PERSONAL.includes(source)).length;
     if (!personal) return "Nothing personal yet: these are popular with everyone.";
-    return `${personal} of ${entries.length} follow from ${voice === "you" ? "your" : "their"} history.`;
+    const whose = voice === "you" ? "your" : "their";
+    return `${personal} of ${entries.length} follow from ${whose} history.`;
   }
 
   return rankedList(title, {

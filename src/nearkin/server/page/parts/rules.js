@@ -102,7 +102,8 @@ export function listRules(onChange) {
 
   function chip(rule) {
     const { name, amount } = KINDS[rule.kind];
-    const text = `${name} ${rule.target}${amount ? `, ${amount.name.toLowerCase()} ${rule.amount}` : ""}`;
+    const much = amount ? `, ${amount.name.toLowerCase()} ${rule.amount}` : "";
+    const text = `${name} ${rule.target}${much}`;
     const onclick = once(() => set(rules.filter(other(rule))));
     return h(
       "button.chip.removable",
@@ -129,7 +130,7 @@ export function listRules(onChange) {
     category.hidden = !info.categories.length;
     const names = Object.keys(info.attributes);
     attributes.textContent = names.length
-      ? `Attributes: ${names.join(", ")}. Compare with = != < <= > >=, and part alternatives with |.`
+      ? `Attributes: ${names.join(", ")}. Compare with =, !=, < or >, and part alternatives with |.`
       : "The catalog has no attributes, such as a price or a brand, for conditions.";
   }
 

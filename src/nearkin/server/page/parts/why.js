@@ -6,6 +6,8 @@ import { number, people, percent } from "../lib/text.js";
 import { inWords } from "./signals.js";
 import { hint, nameOf } from "./widgets.js";
 
+const NAMED_ITEMS = 2;
+
 /** Each part has a `label`, a `contribution` and the `text` of that. So has the `total`. */
 function waterfall(title, parts, total) {
   let running = 0;
@@ -38,22 +40,24 @@ function waterfall(title, parts, total) {
   return h("table.waterfall", {}, h("caption", {}, title), h("tbody", {}, rows));
 }
 
+/** The people or the items of the history that give a signal most. */
+function evidence(signal) {
+  if (signal.people) return `The votes of ${people(signal.people)}`;
+  const agreeing = signal.items.filter((item) => item.contribution * signal.contribution > 0);
+  return agreeing.slice(0, NAMED_ITEMS).map(nameOf).join(" · ");
+}
+
 /** Scores have no unit, so each signal shows its share of all that speaks for the item. */
 function score(signals, total, voice) {
   const gains = signals.reduce((sum, { contribution }) => sum + Math.max(0, contribution), 0);
-  const part = (entry) => {
-    const behind = entry.people
-      ? `The votes of ${people(entry.people)}`
-      : entry.items?.map(nameOf).join(" · ");
-    const share = percent(Math.abs(entry.contribution / (gains || total)));
-    const text = entry.contribution < 0 ? `−${share}` : share;
-    return {
-      ...entry,
-      label: [inWords(entry, voice), behind ? h("div.detail", {}, behind) : null],
-      text,
-    };
-  };
-  return waterfall("Why it is listed", signals.map(part), { label: "Score", text: number(total) });
+  function part(signal) {
+    const { contribution } = signal;
+    const label = [inWords(signal, voice), h("div.detail", {}, evidence(signal))];
+    const share = percent(Math.abs(contribution / (gains || total)));
+    return { contribution, label, text: contribution < 0 ? `−${share}` : share };
+  }
+  const parts = signals.map(part).sort((a, b) => b.contribution - a.contribution);
+  return waterfall("Why it is listed", parts, { label: "Score", text: number(total) });
 }
 
 // These people are not the ones behind the score.

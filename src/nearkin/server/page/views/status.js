@@ -40,7 +40,9 @@ function health({ refresh_error, write_error, database_error }) {
 }
 
 function freshness(status) {
-  const waiting = `${counted(status.pending_writes, "write")} not yet in everyone's lists, the oldest for ${duration(status.refresh_lag_seconds)}.`;
+  const waiting =
+    `${counted(status.pending_writes, "write")} not yet in everyone's lists, ` +
+    `the oldest for ${duration(status.refresh_lag_seconds)}.`;
   const ages = facts([
     ago("Last refresh", status.refreshed_seconds_ago),
     ago("Costly signals learned", status.learned_seconds_ago),
@@ -77,7 +79,13 @@ function bars(amounts, label, text, none) {
 function weights(status) {
   const label = (signal) => [inWords({ signal }, "they"), h("div.detail", {}, signal)];
   const about = hint("A user's score for an item is the sum of these, each times its weight.");
-  return card("Signals", hint("weight"), about, bars(status.weights, label, number, "None yet."));
+  const list = (amounts) => bars(amounts, label, number, "None yet.");
+  const short = info.settings.short_weights ?? {};
+  const forVisitors = Object.keys(short).length > 0 && [
+    h("h3", {}, "Added for short histories, such as a visitor's"),
+    list(short),
+  ];
+  return card("Signals", hint("weight"), about, list(status.weights), forVisitors);
 }
 
 function fallbacks({ fallback_share, sources }) {
@@ -87,7 +95,8 @@ function fallbacks({ fallback_share, sources }) {
     h(
       "p",
       {},
-      `${percent(fallback_share)} of ${counted(total, "listed item")} were fallbacks, with nothing personal behind them.`,
+      `${percent(fallback_share)} of ${counted(total, "listed item")} were fallbacks, ` +
+        "with nothing personal behind them.",
     );
   const rows = bars(
     sources,
@@ -95,7 +104,7 @@ function fallbacks({ fallback_share, sources }) {
     (count) => percent(count / total),
     "No list has been asked for yet.",
   );
-  return card("Fallbacks", hint("since this process started"), about, rows);
+  return card("Fallbacks", hint("since the start"), about, rows);
 }
 
 export function statusView() {

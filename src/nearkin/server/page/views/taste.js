@@ -13,7 +13,7 @@ import { longRows } from "../parts/rows.js";
 import { card, itemLabel, orElse } from "../parts/widgets.js";
 
 export function tasteView() {
-  // Pairs of an item and its rating, oldest first. They are read anew, since other tabs add to them.
+  // Pairs of an item and its rating, oldest first. Read anew, since other tabs add to them.
   const kept = saved("localStorage", `taste ${info.scale ?? "events"}`);
   const chosen = () => new Map(kept.get());
 
@@ -43,7 +43,9 @@ export function tasteView() {
   }
 
   const title = rated() ? "Your ratings" : "Your items";
-  const invitation = `${rated() ? "Rate" : "Add"} a few items and watch the list change. They are kept in this browser only.`;
+  const invitation =
+    `${rated() ? "Rate" : "Add"} a few items and watch the list change. ` +
+    "They are kept in this browser only.";
   const rows = longRows(title);
   const mine = panel(rows.list, described, (entries) =>
     rows.draw(orElse(entries.map(row), invitation)),
