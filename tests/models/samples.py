@@ -27,6 +27,22 @@ def two_tastes(n_users=80, n_items=40, seed=0):
     return found
 
 
+def messy_events():
+    """`two_tastes` as a shop would log it: likes are purchases, among views, carts and noise."""
+    found = []
+    for at, (user, item, rating, time) in enumerate(two_tastes()):
+        event = "purchase" if rating > 3 else "view" if at % 3 else "cart"
+        line = {"user": user, "item": item, "quantity": 1, "time": time, "event": event}
+        found.append(line | {"time": None} if at % 17 == 0 else line)
+        if at % 11 == 0:
+            found.append(line | {"user": None, "time": None if at % 2 else time})
+        if at % 13 == 0:
+            found.append(line | {"time": time + DAY})
+        if at % 19 == 0 and event == "purchase":
+            found.append(line | {"time": time + 2 * DAY, "quantity": -1})
+    return found
+
+
 def catalog(n_items=40):
     import polars as pl
 

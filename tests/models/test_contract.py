@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 import nearkin as nk
 from nearkin.data import Catalog
-from tests.models.samples import catalog, two_tastes
+from tests.models.samples import catalog, messy_events, two_tastes
 
 ROWS = two_tastes()
 USERS = [f"person{n}" for n in range(0, 80, 9)]
@@ -32,24 +32,38 @@ MODELS = {
     **{search: nk.UserKNN(search=search, candidates=30, k=20) for search in ("svd", "prune")},
     "lsh": nk.ItemKNN(search="lsh", components=8),
     "cluster": nk.Auto(search="cluster"),
+    "quick": nk.Auto(effort="quick"),
+    "factors": nk.Factors(factors=6),
+    "every signal": nk.Auto(
+        weights={"learned": 1, "factors": 0.3, "follows": 0.4, "alike": 0.1, "votes": 0},
+        short_weights={"votes": 0.5},
+        trend=0.5,
+    ),
 }
+EVENTS = messy_events()
+ON_EVENTS = "auto", "every signal", "quick", "user decayed", "item", "ease", "factors", "popular"
 
 
 def fitted(unfitted, rows=ROWS, threads=2):
     return nk.from_settings(unfitted.spec(), threads).fit(nk.read(rows, items=catalog()))
 
 
-@pytest.fixture(scope="module", params=MODELS)
+@pytest.fixture(scope="module", params=[*MODELS, *(f"events: {name}" for name in ON_EVENTS)])
 def model(request):
-    return fitted(MODELS[request.param])
+    on_events, _, name = request.param.rpartition(": ")
+    return fitted(MODELS[name], EVENTS if on_events else ROWS)
+
+
+def rows_of(model):
+    return EVENTS if model.data.weaker else ROWS
 
 
 def items(found):
     return [each.item for each in found]
 
 
-def seen(user):
-    return {item for who, item, *_ in ROWS if who == user}
+def seen(model, user):
+    return set(model.data.to_frame().filter(user=user)["item"])
 
 
 def compares(model, axis):
@@ -65,7 +79,7 @@ def test_lists_are_ordered_and_hold_nothing_seen_repeated_or_unavailable(model):
         found = model.recommend(user, n=100)
         assert found
         assert len(set(items(found))) == len(found)
-        assert not set(items(found)) & (seen(user) | {"i4"})
+        assert not set(items(found)) & (seen(model, user) | {"i4"})
         scores = [each.score for each in found if each.source != "fallback"]
         assert scores == sorted(scores, reverse=True)
         assert min(scores) > 0
@@ -83,7 +97,7 @@ def test_filters_apply_before_the_top_n(model):
     assert model.recommend(user, only=[]) == []
     high = [item for item in everything if int(item[1:]) >= 20]
     assert items(model.recommend(user, n=3, category="high")) == high[:3]
-    assert set(items(model.recommend(user, n=100, exclude_seen=False))) & seen(user)
+    assert set(items(model.recommend(user, n=100, exclude_seen=False))) & seen(model, user)
 
 
 def test_explanations_add_up_and_name_no_other_user(model):
@@ -116,6 +130,10 @@ def test_batches_equal_single_calls(model):
 
 def test_a_user_is_a_history(model):
     history = [row[1:] for row in ROWS if row[0] == USERS[2]]
+    if model.data.weaker:
+        own = [row for row in EVENTS if row["user"] == USERS[2]]
+        oldest = min(row["time"] for row in EVENTS if row["time"])
+        history = [(r["item"], r["quantity"], r["time"] or oldest, r["event"]) for r in own]
     given, known = model.recommend(USERS[2], history=history), model.recommend(USERS[2])
     assert items(given) == items(known)
     assert [each.score for each in given] == pytest.approx([each.score for each in known])
@@ -127,7 +145,8 @@ def test_unknown_ids_are_marked(model):
     assert {each.source for each in found} <= {"popular"}
     assert model.recommend(history=["i2", "new"]).unknown_items == ("new",)
     best_sellers = model.recommend("stranger", n=11)
-    disliking = model.recommend(history={"i2": 1})
+    dislike = {"item": "i2", "event": "dislike"} if model.data.weaker else ("i2", 1)
+    disliking = model.recommend(history=[dislike])
     assert {each.source for each in disliking} == {each.source for each in best_sellers}
     if "learned" not in str(model.pinned().spec()):  # It also counts a dislike against its kin.
         assert items(disliking) == [item for item in items(best_sellers) if item != "i2"][:10]
@@ -164,8 +183,8 @@ def test_nobody_is_their_own_neighbor(model, axis, id):
 def test_row_order_threads_saving_and_pickling_change_nothing(model, tmp_path):
     model.save(tmp_path / "model")
     twins = [
-        fitted(model, random.Random(1).sample(ROWS, len(ROWS)), threads=1),
-        fitted(model.pinned(), threads=5),
+        fitted(model, random.Random(1).sample(rows_of(model), len(rows_of(model))), threads=1),
+        fitted(model.pinned(), rows_of(model), threads=5),
         nk.load(tmp_path / "model"),
         pickle.loads(pickle.dumps(model)),
     ]
@@ -177,7 +196,7 @@ def test_row_order_threads_saving_and_pickling_change_nothing(model, tmp_path):
 
 
 def test_threads_share_a_model(model):
-    fresh = fitted(model)
+    fresh = fitted(model, rows_of(model))
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(fresh.recommend, USERS * 4))
     assert found == [model.recommend(user) for user in USERS * 4]

@@ -14,7 +14,7 @@ from nearkin.data.corpus import Corpus
 from nearkin.data.histories import Histories
 from nearkin.kernels import threads
 from nearkin.kernels.sequences import steps_back
-from nearkin.kernels.sparse import Codes, Floats, Mask, Sparse
+from nearkin.kernels.sparse import Floats, Mask, Sparse
 
 FEWEST_USERS = 30
 

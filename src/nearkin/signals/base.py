@@ -31,7 +31,7 @@ class Signal:
     """
 
     name: ClassVar[str]
-    schema: ClassVar[type] = NoSettings  # A dataclass of `setting` fields.
+    schema: ClassVar[type] = NoSettings  # A dataclass, whose `setting` fields are checked.
     source: ClassVar[str] = "neighbors"  # Of the entries that this signal gives most to.
     reason: ClassVar[str] = "Because {you} {did} {items}."
     from_people: ClassVar[bool] = True  # Whether its scores tell of other people's histories.

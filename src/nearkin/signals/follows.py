@@ -63,7 +63,9 @@ class Follows(ItemSignal):
         if times is None or not len(times):
             return Sparse.blank(corpus.data.n_items)
         if len(times) > _MOST_PAIRS:
-            latest = times >= np.quantile(times[:: len(times) // 100_000], 1 - _MOST_PAIRS / len(times))
+            latest = times >= np.quantile(
+                times[:: len(times) // 100_000], 1 - _MOST_PAIRS / len(times)
+            )
             rows, times = rows.where(latest), times[latest]
         order = time_order(rows.indptr, times)
         sequences = Sparse(

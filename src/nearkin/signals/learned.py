@@ -28,7 +28,7 @@ from nearkin.validation import setting
 
 _MOST_USERS, _MOST_CELLS = 1200, 20_000_000  # Of a solve on the users' side.
 _MOST_FOR_ITEMS = 5000  # Items of a whole solve. More are solved one by one, among their nearest.
-_MOST_FOR_VARIANTS = 20_000  # Items.
+_MOST_ITEMS_FOR_SPECIFIC, _MOST_PAIRS_FOR_BROAD = 20_000, 30_000_000  # Each takes a solve.
 _NEIGHBOR_ENTRIES = 16_000_000  # Of G that are kept for that.
 _FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 40, 400
 _SOLVED_SHARE = 0.3  # Of an item's kept neighbors.
@@ -58,7 +58,10 @@ class Learned(Signal):
         penalty = 2.0 ** round(np.log2(2 * usual_length + 8))
         usual = LearnedSettings(float(penalty))
         specific = LearnedSettings(float(penalty / 4), discount=0.25, local=True)
-        return [vars(usual), vars(specific)][: 1 + (data.n_items <= _MOST_FOR_VARIANTS)]
+        broad = LearnedSettings(float(penalty * 4), discount=0.0)
+        tried = [usual] + [specific] * (data.n_items <= _MOST_ITEMS_FOR_SPECIFIC)
+        tried += [broad] * (data.n_items > _MOST_FOR_ITEMS and len(data) <= _MOST_PAIRS_FOR_BROAD)
+        return list(map(vars, tried))
 
     @lazy
     def _weights(self) -> Sparse | tuple[Singles, Vectors]:
