@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import field, fields
 from numbers import Real
-from typing import Any, cast
+from types import NoneType
+from typing import Any, cast, get_args
 
 from nearkin.errors import SettingError, unknown
 
@@ -30,10 +31,12 @@ def checked(schema: type, given: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in given.items():
         if name not in known:
             raise unknown("setting", name, known)
-        optional = known[name].default is None or name == "k"
+        optional = NoneType in get_args(known[name].type)
         # TOML and flags have no null, so they spell it.
         if optional and (value is None or (isinstance(value, str) and value.lower() == "none")):
             values[name] = None
+        elif not known[name].metadata:  # A plain field of a user's own dataclass.
+            values[name] = value
         else:
             rules = {key: rule for key, rule in known[name].metadata.items() if key != "help"}
             values[name] = check(name, value, **rules)
