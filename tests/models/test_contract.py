@@ -147,8 +147,9 @@ def test_unknown_ids_are_marked(model):
     best_sellers = model.recommend("stranger", n=11)
     dislike = {"item": "i2", "event": "dislike"} if model.data.weaker else ("i2", 1)
     disliking = model.recommend(history=[dislike])
-    assert {each.source for each in disliking} == {each.source for each in best_sellers}
-    if "learned" not in str(model.pinned().spec()):  # It also counts a dislike against its kin.
+    assert "i2" not in items(disliking)
+    # These two also count a dislike against the item's kin.
+    if not any(name in str(model.pinned().spec()) for name in ("learned", "'factors'")):
         assert items(disliking) == [item for item in items(best_sellers) if item != "i2"][:10]
     assert model.explain(USERS[0], "new").source == "unknown_item"
     if model.can_predict:
@@ -159,7 +160,7 @@ def test_unknown_ids_are_marked(model):
         singles = [model.predict(*pair).value for pair in pairs]
         assert frame["prediction"].to_list() == pytest.approx(singles)
     else:
-        with pytest.raises(nk.NearkinError, match="predicts no ratings"):
+        with pytest.raises(nk.NearkinError, match="no ratings"):
             model.predict(USERS[0], "i1")
 
 

@@ -45,7 +45,7 @@ def test_three_childrens_films_bring_childrens_films(films):
 
 def test_one_star_keeps_the_sequels_away_and_five_weigh_more_than_three(films):
     def listed(history):
-        return {each.item for each in films.recommend(history=history)}
+        return {int(each.item) for each in films.recommend(history=history)}
 
     assert listed({FELLOWSHIP: 5, MATRIX: 5}) >= SEQUELS
     assert not SEQUELS & (listed({FELLOWSHIP: 1}) | listed({FELLOWSHIP: 1, MATRIX: 5}))

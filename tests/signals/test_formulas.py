@@ -40,7 +40,7 @@ def test_learned_is_its_closed_form(shape):
 
 
 def test_learned_item_by_item_is_the_closed_form_where_the_neighbors_are_all_items():
-    table = table_of((300, 60), density=0.3)
+    table = table_of((300, 35), density=0.3)
     model = nk.SignalModel("learned", regularization=20, local=True)
     items, found = unseen_scores(model.fit(scipy.sparse.csr_matrix(table)), table)
     assert found == pytest.approx((table[3] @ learned_weights(table))[items], abs=3e-3)

@@ -39,8 +39,14 @@ class Trials:
         self._half_lives = None if days is None else days * _HALF_LIVES
         past, half_lives = self._past, [None] if days is None else (days * _HALF_LIVES).tolist()
         self._demands = [Demand(past, PopularitySettings(each)) for each in half_lives]
+        threads.run(
+            lambda at, _: self._demands[at].warm(),
+            threads.spans(len(half_lives), 1),
+            past.threads,
+            "Counting recent sales",
+        )
         self._shares = [recent_share(past, each) for each in half_lives if each]
-        for signal in (*signals, *self._demands):
+        for signal in signals:
             signal.warm()
 
         def block(at: int, _: int) -> tuple[Sparse, Singles]:

@@ -141,11 +141,19 @@ class Corpus:
         shares *= shares >= 0.5 - _ROUNDING
         return shares
 
+    @property
+    def liking(self) -> Sparse:
+        """The pairs, with their preferences."""
+        pairs = self.data.pairs
+        return pairs.with_values(
+            self.array("users/preferences", lambda: self.preferences(pairs.values))
+        )
+
     def tastes(self, ratings: Floats) -> Floats:
         """Ratings as weights of a history's items, from −0.4 at the lowest to 1 at the highest."""
-        return self._on_curve(ratings, _TASTES)
+        return self.on_curve(ratings, _TASTES)
 
-    def _on_curve(self, ratings: Floats, levels: Floats) -> Floats:
+    def on_curve(self, ratings: Floats, levels: Floats) -> Floats:
         """The levels are spread evenly over the scale."""
         if self.scale[0] == self.scale[1]:
             return np.ones(len(ratings))
@@ -211,7 +219,7 @@ class Side:
     def attention(self) -> Sparse:
         """The rows to learn from. Even a low rating shows that the item drew the user."""
         rows = self.rows
-        return rows.with_values(self.corpus._on_curve(rows.values, _ATTENTION))
+        return rows.with_values(self.corpus.on_curve(rows.values, _ATTENTION))
 
     @lazy
     def column_lengths(self) -> Offsets:

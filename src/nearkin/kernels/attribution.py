@@ -20,8 +20,9 @@ def matrix_entries(
     sources: Sparse, matrix: Sparse, lists: Sparse, width: int, size: int, missing: float = 0.0
 ) -> Floats:
     """matrix[source, item]. A list holds an item once at most, and may hold -1."""
-    out = np.full(size, missing)
-    _matrix_entries(*sources[:2], *matrix, *lists[:2], scratch(width).sums, out)
+    out, room = np.empty(size), scratch(max(width, len(lists.indices)))
+    places = room.sums.view(np.int32)
+    _matrix_entries(*sources[:2], *matrix, *lists[:2], missing, places, room.keys, out)
     return out
 
 
@@ -81,7 +82,9 @@ def _matrix_entries(
     values: Floats,
     list_indptr: Offsets,
     items: Codes,
-    places: Floats,
+    missing: float,
+    places: Codes,
+    spots: Offsets,
     out: Floats,
 ) -> None:
     start = 0
@@ -93,14 +96,18 @@ def _matrix_entries(
                 places[items[entry]] = entry - first + 1
         for source in range(count if last > first else 0):
             row = sources[source_indptr[query] + source]
+            for place in range(last - first + 1):
+                raw(spots)[place] = -1
+            # Items outside the list all go to place 0, which spares a branch.
             for at in range(indptr[row], indptr[row + 1]):
-                place = raw(places)[raw(columns)[at]]
-                if place != 0:
-                    value = raw(values)[at] if len(values) else 1.0
-                    out[start + int(place - 1) * count + source] = value
+                raw(spots)[raw(places)[raw(columns)[at]]] = at
+            for place in range(last - first):
+                at = raw(spots)[place + 1]
+                value = raw(values)[max(at, 0)] if len(values) else 1.0
+                raw(out)[start + place * count + source] = missing if at < 0 else value
         for entry in range(first, last):
             if items[entry] >= 0:
-                places[items[entry]] = 0.0
+                places[items[entry]] = 0
         start += count * (last - first)
 
 

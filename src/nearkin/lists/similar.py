@@ -102,7 +102,7 @@ class SimilarItems(Listing):
 
 def nearest_users(view: View, queries: Queries, n: int) -> tuple[Sparse, Codes]:
     """Each query's n nearest, and how many items it shares with each."""
-    side, queries = view.side("users"), queries._replace(banned=view.erased)
+    side, queries = view.side("users"), queries._replace(banned=view.erased, weights=ONES)
     found = view.search("users").nearest(queries, n or 1, ordered=True)
     found = found if n else first(found, 0)
     return found, count_common(queries.rows, found, side.rows, side.n_columns)

@@ -45,12 +45,14 @@ class AutoSettings:
     search: str | None = setting(None, "How the voters are found.", kind=str, choices=SEARCHES)
 
 
-def default_predictor() -> Additive:
+def default_predictor(effort: str = "full") -> Additive:
     """Items that the same people rated, users who differ from the baseline alike, and factors."""
     items = ItemKNN(similarity="cosine", amplify=4, k=30, predictor="baseline", damping=0.003)
     users = UserKNN(
         similarity="baseline_cosine", shrinkage=30, k=60, predictor="baseline", damping=0.4
     )
+    if effort == "quick":
+        return Additive([(items, 0.7), (users, 1.2)])
     return Additive([(items, 0.45), (users, 0.55), (Factors(factors=48), 0.7)])
 
 
@@ -110,7 +112,7 @@ class Auto(Model):
         return super().arguments_of(spec | parts, model_of)
 
     def spelled_out(self) -> Self:
-        return self._with(predictor=self.predictor or default_predictor())
+        return self._with(predictor=self.predictor or default_predictor(self.settings.effort))
 
     def changed(self, **settings: Any) -> Self:
         twin = super().changed(
@@ -124,7 +126,7 @@ class Auto(Model):
             return twin
         signals = self._signals or {name: {} for name in self._names()}
         votes = {"votes": (signals["votes"] or NEAR) | of_votes} if "votes" in signals else {}
-        predictor = (self.predictor or default_predictor()).changed(**of_votes)
+        predictor = (self.predictor or default_predictor(self.settings.effort)).changed(**of_votes)
         return twin._with(signals=signals | votes, predictor=predictor)
 
     def _names(self) -> list[str]:
@@ -178,7 +180,9 @@ class Auto(Model):
         if not by_mean:
             signal.warm()
         if corpus.rated:
-            predictor = (self.predictor or default_predictor()).build(corpus).predictor
+            predictor = (
+                (self.predictor or default_predictor(self.settings.effort)).build(corpus).predictor
+            )
             if predictor is None:
                 raise UnsupportedError("The given predictor predicts no ratings.")
         # The votes' own measure has no scale to read it on, so these take the cosine of preferences.

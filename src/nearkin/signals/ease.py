@@ -68,7 +68,7 @@ def _solve(corpus: Corpus, penalty: float) -> Weights:
     weights = np.empty((n_items, n_items), np.float32)
     if not side:
         return weights
-    by_user = corpus.data.pairs.with_values(corpus.preferences(corpus.data.pairs.values))
+    by_user = corpus.liking
     by_item = by_user.transposed(n_items)
     # With fewer users than items, invert on their side: λP = I − Xᵀ (XXᵀ + λI)⁻¹ X.
     rows, columns = (by_item, by_user) if n_items <= n_users else (by_user, by_item)

@@ -83,7 +83,7 @@ def _purchases(corpus: Corpus) -> list[tuple[Codes, Floats, Floats | None]]:
     """The items, preferences and times of the pairs, and of guests' purchases."""
     data = corpus.data
     items, times = corpus.arrays("guests", lambda: _guest_lines(corpus))
-    known = data.pairs.indices, corpus.preferences(data.pairs.values), data.times
+    known = data.pairs.indices, corpus.liking.values, data.times
     return [known, (items, ONES, None if data.times is None else times)]
 
 

@@ -197,10 +197,10 @@ def _one_product(
         return Sparse.blank(count), NOTHING
     if len(products) == 1 and products[0][2] is None and not products[0][0].is_multiplied:
         product, weights, _ = products[0]
-        sources = product.sources
+        sources, matrix = product.operands
         if (weights != 1).any():
             sources = sources.with_values(sources.filled * sources.spread(weights))
-        return sources, product.matrix
+        return sources, matrix
     stacked = Sparse.stack(
         [
             each.rows

@@ -90,10 +90,11 @@ class Product(Summand):
     ) -> None:
         super().__init__(signal, histories, sources)
         self.matrix, self.width = matrix, width or histories.corpus.data.n_items
+        self.operands = sources, matrix  # Any two with the same product, which may be quicker.
 
     @lazy
     def _multiplied(self) -> tuple[Sparse, Floats]:
-        return all_dots(self.sources, self.matrix, self.width, self.histories.seen)
+        return all_dots(*self.operands, self.width, self.histories.seen)
 
     @property
     def is_multiplied(self) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from nearkin.data.corpus import Axis, Corpus, Queries
 from nearkin.data.histories import Histories
 from nearkin.kernels.attribution import shared_weights
+from nearkin.kernels.integers import as_bytes
 from nearkin.kernels.sparse import Floats, Sparse
 from nearkin.lazy import lazy
 from nearkin.neighbors.search import Search
@@ -27,7 +28,8 @@ NEAR: dict[str, Any] = {
 }
 WIDE = NEAR | {"beta": 0.6, "gamma": 0.55, "k": 600}
 
-_MOST_WORK = 5e9
+_MOST_WORK = 1.5e9
+_CACHED_VALUES = 500_000
 _TELLING_VOTERS = 12  # The nearest of them show which of a user's items lead to an entry.
 
 
@@ -113,25 +115,35 @@ class UserVotes(_Votes):
     @lazy
     def _preferences(self) -> Sparse:
         corpus, half_life = self.search.corpus, self.settings.half_life
-        data = corpus.data
+        rows, times = corpus.liking, corpus.data.times
+        if half_life is None or times is None:
+            return rows
+        name = f"users/preferences/{half_life}"
+        return rows.with_values(
+            corpus.array(name, lambda: rows.filled * corpus.decay(times, half_life))
+        )
 
-        def build() -> Floats:
-            weights = corpus.preferences(data.pairs.values)
-            if half_life is None or data.times is None:
-                return weights
-            return data.pairs.with_values(weights).filled * corpus.decay(data.times, half_life)
-
-        return data.pairs.with_values(corpus.array(f"users/preferences/{half_life}", build))
+    @lazy
+    def _in_bytes(self) -> tuple[Sparse, float] | None:
+        """The preferences as counts of a unit, without those of zero, where they outgrow the cache."""
+        rows = self._preferences
+        if len(rows.values) < _CACHED_VALUES or (found := as_bytes(rows.values)) is None:
+            return None
+        return rows.with_values(found[0]).where(found[0] > 0), found[1]  # type: ignore[arg-type]
 
     def scores(self, histories: Histories) -> Scores:
         neighbors = self.search.nearest(
             liking_something(self.corpus, histories.queries), self.search.k
         )
-        return self._scores(_ByUsers(self, histories, neighbors, self._preferences))
+        votes = _ByUsers(self, histories, neighbors, self._preferences)
+        if self._in_bytes is not None:
+            counts, unit = self._in_bytes
+            votes.operands = neighbors.with_values(neighbors.values * unit), counts
+        return self._scores(votes)
 
     def warm(self) -> None:
         self.search.warm()
-        _ = self._preferences, self._rarity
+        _ = self._in_bytes, self._rarity
 
     @property
     def work(self) -> float:

@@ -90,7 +90,7 @@ class WithPrior(Signal):
             personal = personal.by_item("trend", self._trend)
         rows = histories.every_item
         informed = sum(part.weights for part in personal.parts) * rows.sums() > 0
-        priors = np.where(informed, self._prior / np.sqrt(rows.lengths.clip(1)), 1.0)
+        priors = np.where(informed, self._prior / np.sqrt(np.maximum(rows.lengths, 1)), 1.0)
         popular = self.popularity.scores(histories).times(priors)
         return Scores(histories, [*personal.parts, *popular], complete=True)
 

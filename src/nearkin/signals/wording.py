@@ -46,8 +46,12 @@ class Wording:
         return _PRONOUNS[self.voice]
 
     def names(self, codes: list[int]) -> list[str]:
-        named = zip(self.items.list(codes), self.items.titles_of(codes), strict=True)
-        return [title or f"item {item}" for item, title in named]
+        distinct = list(set(codes))
+        named = zip(
+            distinct, self.items.list(distinct), self.items.titles_of(distinct), strict=True
+        )
+        names = {code: title or f"item {item}" for code, item, title in named}
+        return [names[code] for code in codes]
 
     def available(self, codes: Codes) -> Mask:
         blocked = self.items.unavailable
@@ -87,7 +91,11 @@ class Wording:
             else ("It goes with what {you} showed interest in.")
         )
         vague = vague.format_map(pronouns)
+        named, deeds = self.leading_items(entries)
+        around = {
+            did: template.format(items="\0", did=did, **pronouns).split("\0") for did in set(deeds)
+        }
         return [
-            vague if items is None else template.format(items=items, did=did, **pronouns)
-            for items, did in zip(*self.leading_items(entries), strict=True)
+            vague if items is None else items.join(around[did])
+            for items, did in zip(named, deeds, strict=True)
         ]
