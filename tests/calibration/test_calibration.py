@@ -39,7 +39,8 @@ def test_order_gets_the_weight_where_order_decides():
     assert max(model.weights, key=model.weights.get) == "follows"
     found = model.recommend(history=[10, 11, 12, 13], n=1, why=True)
     assert found[0].item == 14
-    assert "item 13" in found.reasons[0]
+    assert found.reasons[0].startswith("Often chosen after item 13")
+    assert "after" not in model.reasons(items=[9], history=[10, 11])[0]
 
 
 def test_a_signal_that_does_not_help_is_neither_fitted_nor_kept(tastes):

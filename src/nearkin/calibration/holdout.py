@@ -27,7 +27,7 @@ _BLOCK = 128
 
 
 class Cases(NamedTuple):
-    """Histories as they stood, the items that each user had then, and those that they chose next."""
+    """Histories as they stood, the items that each user had then, and those chosen next."""
 
     histories: Histories
     had: Sparse
@@ -50,7 +50,7 @@ def slice_days(corpus: Corpus) -> float | None:
 def latest(corpus: Corpus, days: float) -> Holdout:
     data, (knots, ages, _) = corpus.data, corpus.clock
     assert data.times is not None
-    cut = float(knots[min(np.count_nonzero(ages[1:] > days), max(len(knots) - 2, 0))])
+    cut = float(knots[min(int(np.count_nonzero(ages[1:] > days)), max(len(knots) - 2, 0))])
     return _holdout(corpus, data.until(cut), data.times > cut)
 
 
@@ -97,8 +97,10 @@ def _holdout(corpus: Corpus, past_data: Data, held: Mask) -> Holdout:
 
 def is_in(rows: Sparse, entries: Sparse, width: int) -> Mask:
     """Which of the entries are also in their row of `rows`."""
-    keys = (each.row_of_entries() * np.int64(width) + each.indices for each in (entries, rows))
-    return np.isin(*keys)
+    wanted, held = (
+        each.row_of_entries() * np.int64(width) + each.indices for each in (entries, rows)
+    )
+    return np.isin(wanted, held)
 
 
 def _shortened(histories: Histories) -> Histories:

@@ -38,11 +38,12 @@ class Search:
         return Setting(weights, np.exp(points[:, PRIOR]), trend, np.exp(points[:, HALF_LIFE]))
 
     def gains(self, points: Floats) -> Singles:
-        return self.trials.gains(self.features, self.setting(points))[self.trials.is_whole]
+        gains: Singles = self.trials.gains(self.features, self.setting(points))
+        return gains.compress(self.trials.is_whole, axis=0)
 
     @property
     def free(self) -> Mask:
-        return (self.spread > 0) & np.isfinite(self.point)  # type: ignore[no-any-return]
+        return (self.spread > 0) & np.isfinite(self.point)
 
     def run(self, radii: tuple[float, ...]) -> None:
         """A round for each radius, which is the cloud's size as a share of the spread."""

@@ -92,8 +92,8 @@ class Corpus:
     @lazy
     def _of_all_events(self) -> "Corpus":
         data, (indptr, indices, times, _) = self.data, self.all_events
-        times = None if data.times is None else times
-        merged = Data(data.users, data.items, Sparse(indptr, indices), "events", None, None, times)
+        pairs, timed = Sparse(indptr, indices), None if data.times is None else times
+        merged = Data(data.users, data.items, pairs, "events", None, None, timed)
         corpus = Corpus(merged, self.threads)
         corpus.derived, corpus._locks, corpus._prefix = self.derived, self._locks, "all events/"
         return corpus

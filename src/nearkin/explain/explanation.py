@@ -57,7 +57,7 @@ class Explanation:
         return self._sum(self._prediction)
 
     def _sum(self, parts: Breakdown | None) -> Sum | None:
-        return parts and Sum.of(parts, self._history, self._item, self._items)
+        return None if parts is None else Sum.of(parts, self._history, self._item, self._items)
 
     @property
     def signals(self) -> dict[str, float]:
@@ -83,7 +83,7 @@ class Explanation:
         if self._by_signals:
             totals = np.array([self._told.total])
             names, places = self._by_signals.sources(Sparse.one_row([self._item]), totals)
-            return names[places[0]]
+            return names[int(places[0])]
         if self._told.has_neighbors:
             return "neighbors"
         if not len(self._history.every_item.indices):

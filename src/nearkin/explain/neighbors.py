@@ -31,7 +31,7 @@ def shared(parts: Breakdown, history: Histories, item: int, wording: Wording) ->
         codes, people = _shared_with_users(group, history, item, wording)
     else:
         group = _leading_items(group, wording)
-        codes, people = group.codes, in_common(group, history, item)
+        codes, people = group.codes, in_common(group, history, item).astype(np.float64)
     items, listed = wording.items, codes.tolist()
     return list(map(Shared, items.list(listed), items.titles_of(listed), map(int, people)))
 

@@ -11,7 +11,7 @@ _TOLERANCE = 1e-12  # Of the squared residual, beside that at the start.
 
 
 def improve(rows: Sparse, others: Singles, penalties: Floats, steps: int, vectors: Singles) -> None:
-    """Move each row's vector x toward the least Σ (value − x · others[column])² + penalty · x · x."""
+    """Move each row's vector x toward the least Σ (value − x · others[column])² + penalty |x|²."""
     _improve(*rows, others, penalties, steps, vectors, np.empty(3 * others.shape[1], np.float32))
 
 

@@ -6,7 +6,8 @@ holds a number for each of that query's sources.
 
 import numpy as np
 
-from nearkin.kernels.jit import helper, kernel
+from nearkin.kernels.dots import NOTHING
+from nearkin.kernels.jit import helper, inlined, kernel
 from nearkin.kernels.scratch import scratch
 from nearkin.kernels.select import Pointer
 from nearkin.kernels.sparse import Codes, Floats, Mask, Offsets, Sparse
@@ -34,29 +35,53 @@ def shared_weights(voters: Sparse, histories: Sparse, pairs: Sparse, width: int)
 
 
 def leading(
-    contributions: Sparse, groups: Codes, items: Codes, users_of: Sparse, people: int
+    contributions: Sparse,
+    groups: Codes,
+    items: Codes,
+    users_of: Sparse,
+    people: int,
+    timed: Sparse = NOTHING,
 ) -> Offsets:
     """For each entry, the positions of the two sources to name, or -1.
 
     They add most among those of the highest group // 8, are both of one group above 0, and share
-    at least `people` users with the entry's item.
+    at least `people` users with the entry's item. With `timed`, the pairs with their times, only
+    users who chose the item after the source count.
     """
     out = np.full((len(items), 2), -1, np.int64)
     indptr, sources, values = contributions
-    _leading(indptr, sources, values.copy(), groups, items, *users_of[:2], people, out)
+    _leading(indptr, sources, values.copy(), groups, items, *users_of[:2], *timed, people, out)
     return out
 
 
 def supported(histories: Sparse, lists: Sparse, users_of: Sparse, people: int) -> Mask:
     """Which entries share at least `people` users with some item of their history."""
     out = np.zeros(len(lists.indices), np.bool_)
-    _supported(*histories[:2], *lists[:2], *users_of[:2], people, out)
+    _supported(*histories[:2], *lists[:2], *users_of[:2], *NOTHING, people, out)
     return out
 
 
+@inlined
+def _first_at_least(numbers: Pointer, low: int, high: int, wanted: int) -> int:
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if numbers[middle] < wanted else (low, middle)
+    return low
+
+
 @helper
-def _share(indptr: Pointer, users: Pointer, a: int, b: int, people: int) -> bool:
-    """Whether the sorted rows a and b have so many users in common."""
+def _share(
+    indptr: Pointer,
+    users: Pointer,
+    a: int,
+    b: int,
+    people: int,
+    starts: Offsets,
+    items: Codes,
+    times: Floats,
+) -> bool:
+    """Whether so many users are in both sorted rows, and if there are times, chose b after a."""
+    earlier, later = a, b
     if indptr[a + 1] - indptr[a] > indptr[b + 1] - indptr[b]:
         a, b = b, a
     low, end = indptr[b], indptr[b + 1]
@@ -64,10 +89,12 @@ def _share(indptr: Pointer, users: Pointer, a: int, b: int, people: int) -> bool
         step, high = 1, low
         while high < end and users[high] < users[at]:
             low, high, step = high + 1, min(high + step, end), 2 * step
-        while low < high:
-            middle = (low + high) >> 1
-            low, high = (middle + 1, high) if users[middle] < users[at] else (low, middle)
-        people -= low < end and users[low] == users[at]
+        low = _first_at_least(users, low, high, users[at])
+        counts = low < end and users[low] == users[at]
+        if counts and len(times):
+            row = raw(items), starts[users[at]], starts[users[at] + 1]
+            counts = times[_first_at_least(*row, later)] > times[_first_at_least(*row, earlier)]
+        people -= counts
         if people <= 0 or low == end:
             break
     return people <= 0
@@ -145,6 +172,9 @@ def _leading(
     items: Codes,
     user_indptr: Offsets,
     users: Codes,
+    pair_indptr: Offsets,
+    pair_items: Codes,
+    times: Floats,
     people: int,
     out: Offsets,
 ) -> None:
@@ -162,7 +192,9 @@ def _leading(
             if best < 0:
                 break
             values[best], source = 0.0, np.int64(sources[best])
-            if source != item and _share(raw(user_indptr), raw(users), source, item, people):
+            if source != item and _share(
+                raw(user_indptr), raw(users), source, item, people, pair_indptr, pair_items, times
+            ):
                 out[entry, named] = best
                 group, least, named = groups[best], _RUNNER_UP * most, named + 1
                 if named == 2:
@@ -177,6 +209,9 @@ def _supported(
     items: Codes,
     user_indptr: Offsets,
     users: Codes,
+    pair_indptr: Offsets,
+    pair_items: Codes,
+    times: Floats,
     people: int,
     out: Mask,
 ) -> None:
@@ -186,6 +221,15 @@ def _supported(
             if item >= len(user_indptr) - 1 or user_indptr[item + 1] - user_indptr[item] < people:
                 continue
             for at in range(history_indptr[query], history_indptr[query + 1]):
-                if _share(raw(user_indptr), raw(users), np.int64(history_items[at]), item, people):
+                if _share(
+                    raw(user_indptr),
+                    raw(users),
+                    np.int64(history_items[at]),
+                    item,
+                    people,
+                    pair_indptr,
+                    pair_items,
+                    times,
+                ):
                     out[entry] = True
                     break

@@ -44,7 +44,7 @@ class Vectors(NamedTuple):
         return out
 
     def pair_dots(self, left: Singles, sources: Sparse, lists: Sparse, size: int) -> Floats:
-        """For each listed item in turn, its dot product with left[i] for each source i of its row."""
+        """For each listed item in turn, its dot product with left[i] for its row's sources i."""
         out, room = np.empty(size), np.empty(left.shape[1], np.float32)
         _pair_dots(*sources[:2], *lists[:2], left, self.steps, self.scales, room, out)
         return out

@@ -9,7 +9,7 @@ from nearkin.kernels.sparse import Codes, Floats, Offsets, Singles, Sparse
 from nearkin.kernels.vectors import prefetch, raw
 
 _ROUNDS = 20
-_TOLERANCE = 1e-4  # Of the squared residual, beside that at the start.
+_TOLERANCE = 1e-6  # Of the squared residual, beside that at the start.
 
 
 def inverse_rows(

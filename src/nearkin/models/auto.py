@@ -60,8 +60,9 @@ class Auto(Model):
     """Good with no settings. Whatever is given is kept, and the rest is calibrated.
 
     `signals` lists those to try, or gives each one's settings by its name. `weights` fixes which
-    are used, `short_weights` what short histories add to them, and `event_weights` what weaker events count. `ranker` is a model that takes the
-    place of all signals, and `predictor` one that rates.
+    are used, `short_weights` what short histories add to them, and `event_weights` what weaker
+    events count. `ranker` is a model that takes the place of all signals, and `predictor` one
+    that rates.
     """
 
     kind, schema = "auto", AutoSettings
@@ -185,7 +186,7 @@ class Auto(Model):
             )
             if predictor is None:
                 raise UnsupportedError("The given predictor predicts no ratings.")
-        # The votes' own measure has no scale to read it on, so these take the cosine of preferences.
+        # The votes' own measure has no scale to read it on. This is the cosine of preferences.
         sides = corpus.evidence.users, corpus.evidence.items
         searches = {side.axis: partial(Search, side, _LIKED_TOGETHER) for side in sides}
         shown = {name: weight for name, weight in mix.weights.items() if weight}

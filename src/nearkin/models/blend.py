@@ -85,7 +85,7 @@ class Blend(_OfParts):
         signals = [(roles.signal, weight) for _, roles, weight in built if roles.signal]
         predictors = [(roles.predictor, weight) for _, roles, weight in built if roles.predictor]
         total = sum(weight for _, weight in predictors)
-        # On each axis: the search of the first part on that axis, or else of the first that has one.
+        # For each axis, the search of the first part on it, or else of the first that has one.
         searches = {
             axis: find for _, roles, _ in built[::-1] for axis, find in roles.searches.items()
         }

@@ -58,13 +58,13 @@ class ByFactors(Predictor):
         directions *= self.items.by_length(-0.5).astype(np.float32)[:, None]
         item_traits, user_traits = _traits(directions), _traits(times_dense(pairs[0], directions))
         users = np.zeros((by_user.n_rows, size + _TRAITS), np.float32)
-        items = np.random.default_rng(0).standard_normal((by_item.n_rows, size), np.float32) / 10
-        items = np.pad(items, ((0, 0), (0, _TRAITS)))
+        items = np.zeros((by_item.n_rows, size + _TRAITS), np.float32)
+        items[:, :size] = np.random.default_rng(0).normal(0, 0.1, (by_item.n_rows, size))
         sides = (by_user, users, user_traits), (by_item, items, item_traits)
         with progress.task("Factorizing the ratings", _ROUNDS) as advance:
             for _ in range(_ROUNDS):
                 for (rows, own, traits), (_, others, their_traits) in sides, sides[::-1]:
-                    vectors = np.column_stack([others[:, :size], their_traits])
+                    vectors: Singles = np.column_stack([others[:, :size], their_traits])
                     responses = fixed(others[:, size:], np.float32)
                     self._improve(rows, traits, vectors, responses, _STEPS, own)
                 advance(1)

@@ -18,6 +18,7 @@ from nearkin.kernels.select import TopK
 from nearkin.kernels.sequences import steps_back, time_order, windows
 from nearkin.kernels.sparse import ONES, Sparse
 from nearkin.signals.base import ItemSignal, require_times
+from nearkin.signals.wording import Entries, Wording
 from nearkin.validation import setting
 
 _STEPS = 10
@@ -38,7 +39,6 @@ class FollowsSettings:
 
 class Follows(ItemSignal):
     name, schema, usual_weight = "follows", FollowsSettings, 0.4
-    reason = "Often chosen around the same time as {items}."
 
     def __init__(self, corpus: Corpus, settings: FollowsSettings | None = None) -> None:
         super().__init__(corpus, settings)
@@ -96,6 +96,15 @@ class Follows(ItemSignal):
         steps = steps_back(rows.indptr, times) / self.settings.memory
         return rows.with_values(rows.filled * np.exp(-steps) * (steps <= _FORGOTTEN))
 
+    def reasons(self, entries: Entries, wording: Wording) -> list[str]:
+        """A weight may come from one basket, or from the other order, so "after" is checked."""
+        earlier = wording.leading_items(entries, in_order=True)[0]
+        plain = super().reasons(entries, wording) if None in earlier else earlier
+        return [
+            f"Often chosen after {items}." if items else str(other)
+            for items, other in zip(earlier, plain, strict=True)
+        ]
+
     @property
     def work(self) -> float:
-        return min(super().work, _FORGOTTEN * self.settings.memory * self.settings.k)  # type: ignore[no-any-return]
+        return min(super().work, _FORGOTTEN * self.settings.memory * self.settings.k)

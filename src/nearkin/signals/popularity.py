@@ -76,7 +76,7 @@ def recent_share(corpus: Corpus, half_life: float) -> Floats:
     recent, ever = demand(corpus, half_life), demand(corpus)
     usual = recent.sum() / (ever.sum() or 1) or 1.0
     # One usual sale more keeps an item with few sales from looking like a hit.
-    return (recent + usual) / (ever + 1) / usual  # type: ignore[no-any-return]
+    return (recent + usual) / (ever + 1) / usual
 
 
 def _purchases(corpus: Corpus) -> list[tuple[Codes, Floats, Floats | None]]:

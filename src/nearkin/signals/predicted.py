@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearkin.data.histories import Histories
-from nearkin.kernels.sparse import Floats, Sparse
+from nearkin.kernels.sparse import Codes, Floats, Sparse
 from nearkin.lazy import lazy
 from nearkin.neighbors.breakdown import Breakdown
 from nearkin.ratings.base import Predictions, Predictor
@@ -51,8 +51,9 @@ class Ratings(Given):
         super().__init__(signal, histories, targets.with_values(shown))
         self.predictions = predictions
 
-    def places(self, lists: Sparse) -> np.ndarray:
-        return lists.spread(self.matrix.indptr[:-1]) + lists.indices
+    def places(self, lists: Sparse) -> Codes:
+        places: Codes = lists.spread(self.matrix.indptr[:-1]) + lists.indices
+        return places
 
     @lazy
     def keys(self) -> Floats:
@@ -62,7 +63,7 @@ class Ratings(Given):
         """
         lowest, highest = self.signal.corpus.scale
         reach = 16 * (highest - lowest) or 1.0
-        keys = (self.predictions.values - lowest).clip(-reach, reach) + 2 * reach
+        keys: Floats = (self.predictions.values - lowest).clip(-reach, reach) + 2 * reach
         if self.signal.fallbacks_last:
             keys[self.predictions.support == 0] /= 4
         return keys

@@ -192,7 +192,7 @@ class Scores:
 def _one_product(
     products: Sequence[tuple[Product, Floats, Floats | None]], count: int
 ) -> tuple[Sparse, Sparse]:
-    """Weights and a matrix whose product is the sum of these, each times its weights and factors."""
+    """Two operands whose product is the sum of these, each times its weights and factors."""
     if not products:
         return Sparse.blank(count), NOTHING
     if len(products) == 1 and products[0][2] is None and not products[0][0].is_multiplied:

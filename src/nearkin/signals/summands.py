@@ -208,4 +208,4 @@ class Prior(Summand):
     def contributions(self, lists: Sparse) -> Sparse:
         return Sparse.column(lists.indices, self.at(lists))
 
-    breakdowns = Given.breakdowns  # type: ignore[assignment]
+    breakdowns = Given.breakdowns

@@ -125,11 +125,11 @@ class UserVotes(_Votes):
 
     @lazy
     def _in_bytes(self) -> tuple[Sparse, float] | None:
-        """The preferences as counts of a unit, without those of zero, where they outgrow the cache."""
+        """The preferences above zero as counts of a unit, where they would outgrow the cache."""
         rows = self._preferences
         if len(rows.values) < _CACHED_VALUES or (found := as_bytes(rows.values)) is None:
             return None
-        return rows.with_values(found[0]).where(found[0] > 0), found[1]  # type: ignore[arg-type]
+        return rows.with_values(found[0]).where(found[0] > 0), found[1]
 
     def scores(self, histories: Histories) -> Scores:
         neighbors = self.search.nearest(

@@ -8,6 +8,7 @@ import numpy as np
 from nearkin.data.histories import Histories
 from nearkin.data.items import Items
 from nearkin.kernels.attribution import leading
+from nearkin.kernels.dots import NOTHING
 from nearkin.kernels.sparse import Codes, Mask, Sparse
 from nearkin.signals.summands import Summand
 
@@ -59,18 +60,23 @@ class Wording:
             return np.ones(len(codes), np.bool_)
         return blocked.take(blocked.searchsorted(codes), mode="clip") != codes  # type: ignore[no-any-return]
 
-    def leading_items(self, entries: Entries) -> tuple[list[str | None], list[str]]:
+    def leading_items(
+        self, entries: Entries, in_order: bool = False
+    ) -> tuple[list[str | None], list[str]]:
         """For each entry, up to two liked items that lead to it, and what the user did with them.
 
-        The contributions go with the entries of `histories.liking`.
+        The contributions go with the entries of `histories.liking`. With `in_order`, several
+        people must have chosen the entry after each.
         """
         histories, sources = entries.histories, entries.contributions
         own = histories.liking
         groups = (1 + histories.types + _AVAILABLE * self.available(own.indices)) * histories.liked
         by_entry = Sparse(own.indptr, groups.astype(np.int32)).take(entries.lists.row_of_entries())
-        users_of = histories.corpus.evidence.items.rows
+        evidence, people, timed = histories.corpus.evidence, self.min_people, NOTHING
+        if in_order and evidence.data.times is not None:
+            people, timed = max(people, 2), evidence.data.pairs.with_values(evidence.data.times)
         places = leading(
-            sources, by_entry.indices, entries.lists.indices, users_of, self.min_people
+            sources, by_entry.indices, entries.lists.indices, evidence.items.rows, people, timed
         )
         found = places[places >= 0]
         names = iter(self.names(sources.indices[found].tolist()))
