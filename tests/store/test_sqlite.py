@@ -130,6 +130,12 @@ def test_a_store_in_a_read_only_folder_is_read(path, monkeypatch):
         assert list(path.parent.iterdir()) == [path]
 
 
+def test_an_old_sqlite_is_refused(path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    with pytest.raises(StoreError, match="needs SQLite"):
+        nk.open(path, kind="events")
+
+
 def test_other_files_are_refused_and_left_alone(tmp_path):
     text, other = tmp_path / "ratings.csv", tmp_path / "other.db"
     text.write_text("user,item\n1,2\n")

@@ -27,6 +27,10 @@ _DAMAGE = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_OK
 
 class Sqlite:
     def __init__(self, path: PathLike) -> None:
+        if sqlite3.sqlite_version_info < (3, 35):
+            raise StoreError(
+                f"A store needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}."
+            )
         self.path = Path(path).expanduser().resolve()
         self.name = self.path.name
         self._reader: sqlite3.Connection | None = None
