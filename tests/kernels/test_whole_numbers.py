@@ -37,7 +37,7 @@ def test_panels_and_integer_sums(width, density, least, largest, k):
     )
 
 
-@pytest.mark.parametrize("misfit", [0.25, -1, 256, 128.5])
+@pytest.mark.parametrize("misfit", [0.1, -1, 256, 128.5])
 def test_only_exact_values_become_bytes(misfit):
     counts, unit = as_bytes(np.array([0.5, 5]))
     assert (counts.tolist(), unit) == ([1, 10], 0.5)
