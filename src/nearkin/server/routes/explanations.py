@@ -29,6 +29,7 @@ _LABELS = {
     "own": "Looked at before",
     "popularity": "Popular",
     "base": "Starting point",
+    "choice of items": "Which items were rated",
     "floor": "Rounding",
     "clipping": "Kept within the scale",
 }
