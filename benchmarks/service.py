@@ -1,6 +1,6 @@
 """Load on `nearkin serve`, with wrk on the same machine.
 
-python -m benchmarks.service lists|writes [--data ratings.csv --items movies.csv] [--seconds 3]
+python -m benchmarks.service lists|writes [--data ratings.csv --items movies.csv] [--seconds 2]
 
 `writes` starts a PostgreSQL server of its own, as the tests do.
 """
@@ -181,7 +181,7 @@ def main():
     parser.add_argument("job", choices=["lists", "writes"])
     parser.add_argument("--data", type=Path, help="default: a million synthetic ratings")
     parser.add_argument("--items", type=Path, help="its catalog")
-    parser.add_argument("--seconds", type=int, default=3, help="of each load")
+    parser.add_argument("--seconds", type=int, default=2, help="of each load")
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
     if options.data:

@@ -180,6 +180,16 @@ def test_bodies_that_cannot_be_read(demo):
     assert status(iter([b" " * (1 << 20)] * 5)) == 413
 
 
+def test_another_method_or_a_parameter_in_the_wrong_place_is_refused(demo):
+    assert demo.put("/v1/trending").headers["Allow"] == "GET, HEAD, POST"
+    assert demo.post("/v1/recommendations?n=3", json={}).json()["field"] == "n"
+    assert demo.get("/v1/recommendations?user=1&user=2").json()["field"] == "user"
+    for path, methods in demo.get("/openapi.json").json()["paths"].items():
+        for method in methods:
+            refused = demo.request(method, f"{path}?colour=red")
+            assert (refused.status_code, refused.json()["field"]) == (422, "colour")
+
+
 def test_health_and_metrics(demo):
     listed(demo, user="stranger")
     assert demo.get("/health/live").json()["status"] == "ok"

@@ -19,15 +19,20 @@ from nearkin.server.process.running import bind
 from tests.server.processes import FULL_KEY, KEYS
 from tests.waiting import until
 
-# The command with few file descriptors, little patience, no uvloop, and a query that fails.
+# The command with few file descriptors, little patience, no uvloop, and queries that can fail.
 STRAINED = """
-import resource, sys
+import resource, sys, threading
 resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200))
 sys.modules["uvloop"] = None
 from nearkin.server.process import connections
 connections.HEAD_SECONDS = connections.BODY_SECONDS = 1
 from nearkin.live import Recommender
 Recommender.similar_users = lambda self, user, *_, **__: {}[user]
+recommend = Recommender.recommend
+def off_the_loop(*arguments, history=None, **options):
+    assert len(history or ()) < 1000 or threading.current_thread() is not threading.main_thread()
+    return recommend(*arguments, history=history, **options)
+Recommender.recommend = off_the_loop
 from nearkin.__main__ import start
 start()
 """
@@ -76,6 +81,12 @@ def test_more_connections_than_descriptors_do_not_block_the_probes(strained):
             connection = stack.enter_context(connect(strained))
             connection.sendall(b"HEAD /health/live HTTP/1.1\r\n\r\n")
             assert b"200 OK" in connection.recv(1000)
+
+
+def test_a_long_history_leaves_the_loop_free(strained):
+    for lines in 1, 1, 1, 10_000:
+        history = [{"item": 1, "time": f"31/01/2024 15:{at % 60:02}"} for at in range(lines)]
+        assert strained.post("/v1/recommendations", json={"history": history}).json()["items"]
 
 
 def test_answers_are_sent_without_delay_on_pythons_own_loop():

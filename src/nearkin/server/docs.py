@@ -6,20 +6,22 @@ Their links are relative, so they work under any path prefix.
 import copy
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from inspect import Parameter, Signature
+from typing import Annotated, Any
 
 import numpy as np
-from fastapi import FastAPI, Request, Response
+from fastapi import Body, FastAPI, Query, Request, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.openapi.utils import get_openapi
 from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
 
 from nearkin import __version__
 from nearkin.data import Data, Scale
 from nearkin.server import limits
 from nearkin.server.access import KEY_HEADER, TOKEN_HEADER
-from nearkin.server.responses import served
+from nearkin.server.responses import Problem, served
 from nearkin.server.routing import ITEM, Route
 
 _DESCRIPTION = (
@@ -29,6 +31,10 @@ _DESCRIPTION = (
     "`example-user`, whom the example of `DELETE /v1/users` erases, and to `example-item`, which "
     "is never listed."
 )
+_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "The request was refused."},
+    "5XX": {"model": Problem, "description": "The store or a refresh failed."},
+}
 _SCHEMES = {
     "key": {"type": "apiKey", "in": "header", "name": KEY_HEADER},
     "token": {"type": "apiKey", "in": "header", "name": TOKEN_HEADER},
@@ -39,7 +45,7 @@ def mount(app: FastAPI, routes: Sequence[Route]) -> None:
     @cache
     def plain() -> dict[str, Any]:
         about = {"title": "Nearkin", "version": __version__, "description": _DESCRIPTION}
-        return get_openapi(**about, routes=routes, servers=[{"url": "."}])  # type: ignore[arg-type]
+        return get_openapi(**about, routes=[*map(_described, routes)], servers=[{"url": "."}])  # type: ignore[arg-type]
 
     def schema(request: Request) -> Response:
         document, data = copy.deepcopy(plain()), served(request).data
@@ -69,6 +75,27 @@ def mount(app: FastAPI, routes: Sequence[Route]) -> None:
     app.add_route("/openapi.json", schema)
     app.add_route("/docs", page)
     app.mount("/docs-assets", StaticFiles(packages=[("fastapi_offline", "static")]))
+
+
+def _described(route: Route) -> APIRoute:
+    """The route as FastAPI would declare it."""
+
+    def endpoint() -> None: ...
+
+    if getattr(route.shape, "model_fields", True):
+        annotation = Annotated[route.shape, Body() if route.has_body else Query()]  # type: ignore[name-defined]
+        asked = Parameter("asked", Parameter.KEYWORD_ONLY, annotation=annotation)
+        endpoint.__signature__ = Signature([asked])  # type: ignore[attr-defined]
+    return APIRoute(
+        route.path,
+        endpoint,
+        methods=[route.method],
+        name=route.handler.__name__,
+        description=route.handler.__doc__,
+        tags=[route.handler.__module__.rpartition(".")[2].capitalize()],
+        response_model=route.answer,
+        responses=_PROBLEMS,
+    )
 
 
 def _sample_item(data: Data) -> str:

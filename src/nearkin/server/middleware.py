@@ -3,18 +3,18 @@
 import logging
 import os
 import re
-from collections.abc import Mapping
 from itertools import count
 from time import perf_counter
 
 from fastapi import Request
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from nearkin.server import limits
 from nearkin.server.access import Access, Level
 from nearkin.server.metrics import Metrics
 from nearkin.server.responses import Refusal, problem, refusal_for
+from nearkin.server.routing import Router
 
 logger = logging.getLogger("nearkin")
 
@@ -26,26 +26,19 @@ _CLIENT_LEFT = 499  # As proxies log it.
 
 
 class Guard:
-    """`levels` has what each method and path needs. Whatever it lacks needs the full key.
+    """Whatever is neither a route with its own level nor a public file needs the full key.
 
     A handler that takes uploads may raise `scope["body_limit"]` before it reads.
     """
 
-    def __init__(
-        self,
-        app: ASGIApp,
-        access: Access,
-        levels: Mapping[tuple[str, str], Level],
-        metrics: Metrics,
-        root_path: str,
-    ) -> None:
-        self._app, self._access, self._levels, self._metrics = app, access, levels, metrics
+    def __init__(self, router: Router, access: Access, metrics: Metrics, root_path: str) -> None:
+        self._router, self._access, self._metrics = router, access, metrics
         self._prefix = f"{root_path}/" if root_path else None
         self._ids = map(f"{os.urandom(6).hex()}-%x".encode().__mod__, count())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, status, received = perf_counter(), None, 0
-        headers = dict(scope["headers"])
+        scope["app"], headers = self._router.site, dict(scope["headers"])
         request_id = headers.get(b"x-request-id")
         if request_id is None or not _REQUEST_ID.fullmatch(request_id):
             request_id = next(self._ids)
@@ -70,7 +63,7 @@ class Guard:
 
         try:
             scope["access"] = self._access.admit(self._needed(scope), headers)
-            await self._app(scope, limited, marked)
+            await self._router(scope, limited, marked)
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -83,15 +76,15 @@ class Guard:
             self._record(scope, request_id, status or _CLIENT_LEFT, perf_counter() - started)
 
     def _needed(self, scope: Scope) -> Level:
-        method, path = scope["method"], scope["path"]
-        if level := self._levels.get(("GET" if method == "HEAD" else method, path)):
-            return level
+        path = scope["path"]
+        if route := self._router.routes.get(path, {}).get(scope["method"]):
+            return route.needs
         return "public" if path in _PUBLIC_PATHS or path.startswith(_PUBLIC_FOLDERS) else "full"
 
     def _record(self, scope: Scope, request_id: bytes, status: int, seconds: float) -> None:
         # The path and the query are the caller's text, and may hold users' ids.
         method = scope["method"] if scope["method"] in _METHODS else "other"
-        known = (method, scope["path"]) in self._levels
+        known = scope["path"] in self._router.routes
         route = scope["path"] if known else getattr(scope.get("route"), "path", "other")
         self._metrics.observe(method, route, status, seconds)
         if logger.isEnabledFor(logging.INFO):

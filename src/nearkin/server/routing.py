@@ -1,20 +1,24 @@
-"""A route of the API: how it reads its request, and where its handler runs."""
+"""The API's routes: how each is found, how it reads its request, and where its handler runs.
+
+FastAPI only describes them. Its routing and its reading of one parameter at a time would take as
+long as making a list, and would drop parameters that are unknown or repeated.
+"""
 
 import json
-from collections.abc import Awaitable, Callable, Coroutine
-from inspect import Parameter, Signature, iscoroutinefunction
+from collections.abc import Awaitable, Callable, Iterable
+from inspect import iscoroutinefunction
 from time import monotonic, thread_time
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import parse_qsl
 
-from fastapi import Body, Query, Request, Response
-from fastapi.routing import APIRoute
+from fastapi import FastAPI, HTTPException, Request, Response
 from pydantic import TypeAdapter, ValidationError
 from starlette.concurrency import run_in_threadpool
+from starlette.types import Receive, Scope, Send
 
 from nearkin.errors import unknown
 from nearkin.server.access import TOKEN_HEADER, Level
-from nearkin.server.responses import Problem, Refusal, at_field, served
+from nearkin.server.responses import Refusal, at_field, served
 
 Result = Response | Awaitable[Response]  # A handler that must wait returns what to await.
 Handler = Callable[[Request, Any], Result]
@@ -23,25 +27,17 @@ _QUICK_SECONDS = 0.005
 _REST = 20  # How many times as long as a slow call took, its route stays off the loop.
 _QUICK_BYTES = 8 << 10
 _FIELD_LENGTH = 200
-_PROBLEMS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Problem, "description": "The request was refused."},
-    "5XX": {"model": Problem, "description": "The store or a refresh failed."},
-}
-
 
 # In a route's example, /docs puts a real item for ITEM, and a rating of the scale or none.
 USER, ITEM = "example-user", "an item of the data"
 LINE = {"item": ITEM, "rating": None}
 
 
-class Route(APIRoute):
+class Route:
     """Checks the whole query string, or the JSON body, as one `shape`, and passes it on.
 
-    FastAPI describes the route. Its own reading, one parameter at a time, would take as long as
-    making a list, and would drop parameters that are unknown or repeated.
-
-    A thread would cost as much again. So unless the handler `blocks` on the store, it runs on the
-    event loop, as long as the request is small and its last call on this model was quick.
+    A thread would cost about as much as a list. So unless the handler `blocks` on the store, it
+    runs on the event loop, as long as the request is small and its last call here was quick.
     """
 
     def __init__(
@@ -56,38 +52,20 @@ class Route(APIRoute):
         blocks: bool = False,
         example: Any = None,
     ) -> None:
-        self.method, self.needs, self.example = method, needs, example
+        self.method, self.path, self.handler, self.needs = method, path, handler, needs
+        self.shape, self.answer, self.example = shape, answer, example
         self.has_body = method in ("POST", "PUT")
-        self._handler, self._blocks, self._shape = handler, blocks, TypeAdapter(shape)
+        self._blocks, self._is_async = blocks, iscoroutinefunction(handler)
         self._quick_on: int | None = None  # The id of a model, which must not be kept alive.
-        self._rests_until, self._is_async = 0.0, iscoroutinefunction(handler)
-        schema = self._shape.json_schema()
+        self._rests_until = 0.0
+        self._validator = TypeAdapter(shape)
+        schema = self._validator.json_schema()
         self._fields = schema.get("properties", {})
         rows = schema.get("$defs", {}).values()
         self._row_fields = [name for row in rows for name in row.get("properties", ())]
         self._repeatable = {name for name, each in self._fields.items() if _is_list(each)}
 
-        def described() -> None: ...
-
-        if getattr(shape, "model_fields", True):
-            annotation = Annotated[shape, Body() if self.has_body else Query()]
-            asked = Parameter("asked", Parameter.KEYWORD_ONLY, annotation=annotation)
-            described.__signature__ = Signature([asked])  # type: ignore[attr-defined]
-        super().__init__(
-            path,
-            described,
-            methods=[method],
-            name=handler.__name__,
-            description=handler.__doc__,
-            tags=[handler.__module__.rpartition(".")[2].capitalize()],
-            response_model=answer,
-            responses=_PROBLEMS,
-        )
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        return self._handle
-
-    async def _handle(self, request: Request) -> Response:
+    async def respond(self, request: Request) -> Response:
         query = request.scope["query_string"]
         body = await request.body() if self.has_body else b""
         small = len(query) + len(body) <= _QUICK_BYTES
@@ -104,7 +82,7 @@ class Route(APIRoute):
 
     async def _run(self, request: Request, asked: Any, small: bool) -> Result:
         if self._is_async:
-            return self._handler(request, asked)
+            return self.handler(request, asked)
         model = id(served(request).model)
         quick = self._quick_on == model and monotonic() > self._rests_until
         if self._blocks or not (small and quick):
@@ -116,7 +94,7 @@ class Route(APIRoute):
 
     def _call(self, request: Request, asked: Any, model: int) -> tuple[Result, float]:
         started = thread_time()
-        result = self._handler(request, asked)
+        result = self.handler(request, asked)
         seconds = thread_time() - started
         self._quick_on = model if seconds <= _QUICK_SECONDS else None
         return result, seconds
@@ -129,7 +107,7 @@ class Route(APIRoute):
                 raise at_field(name, f"This route takes no query string.{hint}")
             given = _parsed(body, request.headers.get("content-type", "")) if body else {}
         try:
-            return self._shape.validate_python(given)
+            return self._validator.validate_python(given)
         except ValidationError as error:
             raise self._invalid(error) from None
 
@@ -159,6 +137,26 @@ class Route(APIRoute):
         if first["type"] == "model_type":
             return at_field(field, "Input should be an object.")
         return at_field(field, first["msg"].removeprefix("Value error, ").rstrip(".") + ".")
+
+
+class Router:
+    """Paths that are not the API's go to `site`, which has the page and the docs."""
+
+    def __init__(self, routes: Iterable[Route], site: FastAPI) -> None:
+        self.site = site
+        self.routes: dict[str, dict[str, Route]] = {}  # By path and method.
+        for route in routes:
+            methods = ("GET", "HEAD") if route.method == "GET" else (route.method,)
+            self.routes.setdefault(route.path, {}).update(dict.fromkeys(methods, route))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if (methods := self.routes.get(scope["path"])) is None:
+            await self.site(scope, receive, send)
+        elif (route := methods.get(scope["method"])) is None:
+            raise HTTPException(405, headers={"Allow": ", ".join(methods)})
+        else:
+            response = await route.respond(Request(scope, receive))
+            await response(scope, receive, send)
 
 
 def _is_list(schema: dict[str, Any]) -> bool:

@@ -30,7 +30,7 @@ class Board:
 
 
 class Peers:
-    """One worker's dealings with the others, with replicas and with a balancer. It lives on the loop."""
+    """One worker's dealings with other workers, replicas and a balancer, on the event loop."""
 
     def __init__(self, served: Recommender, board: Board, place: int) -> None:
         self._served, self._board, self._place = served, board, place

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import uvicorn
-from fastapi import FastAPI
 
 from nearkin.errors import SettingError
 from nearkin.live import Recommender
 from nearkin.server.access import Access
 from nearkin.server.app import create_app
+from nearkin.server.metrics import Metrics
 from nearkin.server.process import connections
 from nearkin.server.process.logs import Format
 from nearkin.server.process.peers import Board, Peers
@@ -58,9 +58,12 @@ def address_of(listener: socket.socket) -> str:
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, app: FastAPI, on_ready: Callable[[], object]) -> None:
+    def __init__(
+        self, served: Recommender, service: Service, peers: Peers, on_ready: Callable[[], object]
+    ) -> None:
+        self._peers, self._metrics, self._on_ready = peers, Metrics(served), on_ready
         config = uvicorn.Config(
-            app,
+            create_app(served, peers, self._metrics, service.access, service.root_path),
             http=connections.Connection,
             lifespan="off",
             ws="none",
@@ -72,15 +75,14 @@ class _Server(uvicorn.Server):
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         super().__init__(config)
-        self._state, self._on_ready = app.state, on_ready
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        self._state.metrics.update()
+        self._metrics.update()
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        await self._state.peers.leave()
+        await self._peers.leave()
         for listening in self.servers:
             listening.close()
         await connections.drain(self.server_state.connections)
@@ -88,12 +90,19 @@ class _Server(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         """Uvicorn calls this ten times a second, and stops if it gives True."""
-        self._state.peers.tick()
-        self._state.metrics.update()
+        self._peers.tick()
+        self._metrics.update()
         if counter % 10 == 0:
             connections.close_silent(self.server_state.connections)
         parent = multiprocessing.parent_process()
         return await super().on_tick(counter) or not (parent is None or parent.is_alive())
+
+
+def _warm(served: Recommender) -> None:
+    """Load or compile now what the first list would."""
+    model = served.model.warm()
+    if model.can_rank:
+        model.recommend(history=model.items.list(range(len(model.items))[:1]), why=True)
 
 
 def serve(
@@ -107,9 +116,8 @@ def serve(
     connections.claim_descriptors()
     gc.freeze()  # The collector's passes over the imported modules would hold up requests.
     with service.open() as served:
-        served.model.warm()
-        peers = Peers(served, board or Board(1), place)
-        server = _Server(create_app(served, peers, service.access, service.root_path), on_ready)
+        _warm(served)
+        server = _Server(served, service, Peers(served, board or Board(1), place), on_ready)
         # Uvicorn raises the signal again as it ends, which must not cut short closing the store.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
