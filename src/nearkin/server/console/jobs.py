@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor
 from typing import Any
 
+from fastapi import Request
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
@@ -25,7 +26,8 @@ _log = logging.getLogger(__name__)
 
 
 class Job:
-    def __init__(self) -> None:
+    def __init__(self, request: Request) -> None:
+        self._peers = request.app.state.peers
         self._abandoned = threading.Event()
         self.report("Waiting for another job")
 
@@ -33,7 +35,7 @@ class Job:
         self._progress = {"label": label, "share": share}
 
     def apart(self, label: str, function: Callable[[], Result]) -> Result:
-        """Call `function` in a child process, which ends if the client leaves."""
+        """Call `function` in a child process, which ends if the client or the service leaves."""
         self.report(label)
         return call_in_child(function, self.report, self._abandoned)
 
@@ -47,6 +49,8 @@ class Job:
         outcome = asyncio.wrap_future(queue.submit(self._outcome, work))
         try:
             while not (await asyncio.wait([outcome], timeout=_BEAT_SECONDS))[0]:
+                if self._peers.leaving:
+                    self._abandoned.set()
                 yield to_json({"progress": self._progress}) + b"\n"
             yield to_json(outcome.result(), inf_nan_mode="null", fallback=str) + b"\n"
         finally:
@@ -57,8 +61,10 @@ class Job:
         try:
             with progress.watching(Meter(self.report)):
                 return {"result": work()}
+        except Abandoned:
+            return {"error": "The service is stopping.", "status": 503}
         except Exception as error:
-            if not isinstance(error, NearkinError | Abandoned):
+            if not isinstance(error, NearkinError):
                 _log.exception("A job of the page failed.")
             refusal = refusal_for(error)
             question = {name: getattr(error, name, None) for name in ("options", "columns")}

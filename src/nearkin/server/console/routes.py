@@ -46,7 +46,7 @@ async def terms(request: Request) -> Response:
 
 @router.post("/inspect")
 async def inspect(request: Request) -> Response:
-    live, job = _store(request), Job()
+    live, job = _store(request), Job(request)
     upload, folder = await uploads.receive(request)
 
     def work() -> dict[str, Any]:
@@ -58,7 +58,7 @@ async def inspect(request: Request) -> Response:
 
 @router.post("/import")
 async def import_upload(request: Request) -> Response:
-    live, job = _store(request), Job()
+    live, job = _store(request), Job(request)
     upload, folder = await uploads.receive(request)
 
     def work() -> dict[str, Any]:
@@ -87,7 +87,7 @@ async def import_upload(request: Request) -> Response:
 
 @router.post("/evaluate")
 async def evaluate(request: Request) -> Response:
-    source, job = served(request), Job()
+    source, job = served(request), Job(request)
 
     def work() -> dict[str, Any]:
         name = f"the store {source.name}" if isinstance(source, Live) else None
