@@ -6,16 +6,20 @@ NEARKIN_DATA names the folder of data sets.
 import argparse
 import json
 import subprocess
+import tempfile
 import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from statistics import mean, median
 
 import numpy as np
 import polars as pl
+import scipy.sparse
 
 import nearkin as nk
 from benchmarks.harness import header, peers_python, public_file, row
 from nearkin.evaluation.metrics import list_accuracy
-from nearkin.evaluation.recommenders import BIASES, RECENT
+from nearkin.evaluation.recommenders import ALL_TIME, BIASES, RECENT
 from nearkin.evaluation.splits import cuts
 
 WINDOWS = 6
@@ -36,6 +40,45 @@ found = cross_validate(model, data, cv=KFold(5, random_state=0), n_jobs=int(sys.
 print(json.dumps([time.perf_counter() - start, found["test_rmse"].mean()]))
 """
 
+ALS = """
+import sys
+import numpy as np, scipy.sparse, threadpoolctl
+from implicit.als import AlternatingLeastSquares
+
+threadpoolctl.threadpool_limits(1, "blas")
+pairs = scipy.sparse.load_npz(sys.argv[1] + "/pairs.npz").astype(np.float32)
+factors, penalty, alpha = map(float, sys.argv[3:])
+model = AlternatingLeastSquares(int(factors), penalty, alpha, iterations=15, random_state=0)
+model.fit(pairs, show_progress=False)
+np.save(sys.argv[1] + "/lists.npy", model.recommend(np.arange(pairs.shape[0]), pairs, int(sys.argv[2]))[0])
+"""
+ALS_SETTINGS = [(32, 10, 2), (64, 30, 3), (128, 50, 3), (128, 50, 10), (256, 60, 8)]
+
+
+class Als:
+    """implicit's ALS, run in the peers' environment."""
+
+    def __init__(self, *settings):
+        self.settings = settings
+
+    def fit(self, data):
+        with tempfile.TemporaryDirectory() as folder:
+            scipy.sparse.save_npz(f"{folder}/pairs.npz", data.to_sparse().matrix, compressed=False)
+            command = [peers_python(), "-c", ALS, folder, "20", *map(str, self.settings)]
+            subprocess.run(command, check=True)
+            lists = np.load(Path(folder) / "lists.npy")
+        self.lists = pl.DataFrame(
+            {
+                "user": data.users.take(np.arange(len(lists)).repeat(20)),
+                "item": data.items.take(lists.ravel()),
+                "rank": np.tile(np.arange(1, 21), len(lists)),
+            }
+        )
+        return self
+
+    def recommend_many(self, users, n):
+        return self.lists.filter(pl.col("user").is_in(list(users)), pl.col("rank") <= n)
+
 
 def table(names, rows):
     header(*names)
@@ -54,13 +97,13 @@ def standard_folds():
     return [{"data": data.select(block != j), "test": data.select(block == j)} for j in range(5)]
 
 
-def random_splits(name, count, **reading):
-    data = nk.read(public_file(name), **reading)
-    return [{"data": data, "split": "holdout", "seed": seed} for seed in range(count)]
+def random_splits(name, count, test_size=0.2, **reading):
+    data, split = nk.read(public_file(name), **reading), nk.Split("holdout", test_size=test_size)
+    return [{"data": data, "split": split, "seed": seed} for seed in range(count)]
 
 
-def gowalla_split():
-    train = public_file("gowalla")
+def given_split(name):
+    train = public_file(name)
     return [{"data": train, "test": train.with_name("test.parquet")}]
 
 
@@ -75,29 +118,77 @@ def ratings():
 
     rows = [
         errors("MovieLens 100K, five folds", standard_folds()),
-        errors("MovieLens 1M, three random 80/20", random_splits(ML_1M, 3)),
+        errors("MovieLens 1M, three random 90/10", random_splits(ML_1M, 3, 0.1)),
         errors("movielens-small, three random 80/20", random_splits("movielens-small", 3)),
         errors("movietweetings, three random 80/20", random_splits(TWEETS, 3)),
     ]
     table(["Data", "Biases alone", "`nk.fit`"], rows)
 
 
-def gowalla():
-    """Lists of the default model on Gowalla's standard split."""
-    frame = nk.evaluate(**gowalla_split()[0], n=20).to_frame()
-    table(["Model", "Recall@20", "nDCG@20"], frame.select("model", "recall", "ndcg").rows())
+def als():
+    """nDCG@20 of the bare pairs on a random 80/20 split, against the best of five settings of ALS."""
+    rows = []
+    for name in ML_1M, "movielens-small", RETAIL:
+        pairs = nk.read(public_file(name)).to_frame().select("user", "item")
+        peers = {f"{each}": Als(*each) for each in ALS_SETTINGS}
+        models = {"Auto": nk.Auto(), "quick": nk.Auto(effort="quick"), **peers}
+        result = nk.evaluate(pairs, models, "holdout", n=20)
+        best = max(peers, key=lambda peer: figure(result, peer, "ndcg"))
+        own, quick, peer = (figure(result, model, "ndcg") for model in ("Auto", "quick", best))
+        rows.append((name, own, quick, peer, best, f"{own / peer:.3f}×"))
+    table(["Data", "`nk.fit`", "Quick", "Best ALS", "Factors, penalty, α", "Ratio"], rows)
+
+
+def given():
+    """Lists of the default model where a set comes with its own test file."""
+    rows = []
+    for name, n in ("gowalla", 20), ("beauty", 10), ("taobao", 10):
+        result = nk.evaluate(**given_split(name)[0], n=n)
+        for metric in "recall", "ndcg":
+            figures = (figure(result, model, metric) for model in (ALL_TIME, "Auto"))
+            rows.append((name, f"{metric}@{n}", *figures))
+    table(["Data", "Metric", "Best sellers", "`nk.fit`"], rows)
+
+
+def steady():
+    """The share of everyone's top ten that stays, when a few rows come after a quiet spell."""
+    orders = nk.read(public_file(RETAIL))
+    times = datetime(2011, 1, 4, tzinfo=UTC), datetime(2011, 1, 4, 10, 39, tzinfo=UTC)
+    holiday = [nk.fit(orders.until(time.timestamp())) for time in times]
+    rows = [("The first morning after the holiday", _kept(*holiday))]
+    log = orders.log.to_frame().rename({"value": "quantity"})
+    log = log.with_columns(pl.col("basket").cast(pl.String))
+    before, late = nk.fit(log), log["time"].max() + timedelta(days=30)
+    lines = log.filter(pl.col("quantity") > 0).sample(300, seed=0)
+    for customers in 1, 30:
+        who = pl.format("late {}", pl.int_range(300) % customers)
+        after = nk.fit(
+            pl.concat(
+                [log, lines.with_columns(user=who, basket=who, time=late)], how="vertical_relaxed"
+            )
+        )
+        rows.append((f"300 lines of {customers} customers, 30 days late", _kept(before, after)))
+    table(["online-retail", "Kept"], [(case, f"{share:.0%}") for case, share in rows])
+
+
+def _kept(before, after):
+    old, new = (each.recommend_many(before.data.users.series) for each in (before, after))
+    return len(old.join(new, ["user", "item"])) / len(old)
 
 
 def windows():
     """nDCG@10 of items new to the user, trained on the past, against last week's best sellers."""
     rows = []
-    for name, days, relevant in ((RETAIL, 28, None), (TWEETS, 14, 7)):
+    sets = {
+        RETAIL: (nk.read(public_file(RETAIL)), 28, None),
+        f"{RETAIL} without titles": (nk.read(public_file(RETAIL), title=""), 28, None),
+        TWEETS: (nk.read(public_file(TWEETS)), 14, 7),
+    }
+    for name, (data, days, relevant) in sets.items():
         split = nk.Split("time", WINDOWS, days=days)
-        scores = nk.evaluate(
-            public_file(name), split=split, metrics="lists", relevant=relevant
-        ).pooled
+        scores = nk.evaluate(data, split=split, metrics="lists", relevant=relevant).pooled
         cases = scores.cases["lists"]
-        for who, least in (("all", 0), ("with a history", 1), ("with 10 or more", 10)):
+        for who, least in (("all", 0), ("with a history", 1)):
             own, theirs = (
                 [
                     scores.value(model, "ndcg", (cases.fold == fold) & (cases.history >= least))
@@ -108,6 +199,19 @@ def windows():
             last = mean(own[-2:]), mean(theirs[-2:])
             ratios = ", ".join(f"{a / b:.2f}" for a, b in zip(own, theirs, strict=True))
             rows.append((name, who, *last, f"{last[0] / last[1]:.2f}×", ratios))
+    scores = nk.evaluate(public_file(ML_100K), metrics="lists").pooled
+    known = scores.cases["lists"].history > 0
+    own, theirs = (scores.value(model, "ndcg", known) for model in ("Auto", RECENT))
+    rows.append(
+        (
+            f"{ML_100K}, `evaluate`'s split",
+            "with a history",
+            own,
+            theirs,
+            f"{own / theirs:.2f}×",
+            "",
+        )
+    )
     names = "`nk.fit`, last two windows", "Best sellers", "Ratio", "Ratio by window, oldest first"
     table(["Data", "Users", *names], rows)
 
@@ -188,13 +292,13 @@ def tuned_lists():
 
 def tuned_gowalla():
     """Lists after tuning on Gowalla's standard split."""
-    _tuned("Gowalla, standard split", gowalla_split(), 300, ["recall", "ndcg"], n=20)
+    _tuned("Gowalla, standard split", given_split("gowalla"), 300, ["recall", "ndcg"], n=20)
 
 
 SECTIONS = {
     section.__name__.replace("_", "-"): section
     for section in (
-        *(ratings, gowalla, windows, again, surprise),
+        *(als, given, windows, steady, ratings, again, surprise),
         *(tuned_ratings, tuned_lists, tuned_gowalla),
     )
 }

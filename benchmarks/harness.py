@@ -21,6 +21,8 @@ PUBLIC = {
     "movielens-100k": "movielens-100k/ratings.csv",
     "movielens-1m": "movielens-1m/ratings.csv",
     "gowalla": "gowalla/train.parquet",
+    "beauty": "beauty/train.parquet",
+    "taobao": "taobao/train.parquet",
     "online-retail": "online-retail/orders.csv.gz",
     "movietweetings": "movietweetings/ratings.dat",
 }
