@@ -119,7 +119,6 @@ def _best_of(
     indptr, columns, places = raw(row_indptr), raw(row_columns), raw(column_places)
     sums, scores, ids = raw(scratch_sums), raw(scratch_scores), raw(scratch_ids)
     finish = min_common, significance, shrinkage, total_weight, raw(x_log_x), len(x_log_x) > 0
-    end = 0
     for query in range(len(query_indptr) - 1):
         size = candidate_indptr[query + 1] - candidate_indptr[query]
         for at in range(size):
@@ -155,7 +154,7 @@ def _best_of(
         for at in range(query_indptr[query], query_indptr[query + 1]):
             places[query_columns[at]] = 0
 
-        end = keep_best(
+        out_indptr[query + 1] = keep_best(
             scores,
             ids,
             size,
@@ -167,6 +166,5 @@ def _best_of(
             raw(spots),
             raw(out_ids),
             raw(out_scores),
-            end,
+            out_indptr[query],
         )
-        raw(out_indptr)[query + 1] = end

@@ -144,7 +144,6 @@ def _best_dots(
     rows, ys, factors = raw(index_rows), raw(index_values), raw(row_factors)
     sums, scores, ids = raw(scratch_sums), raw(scratch_scores), raw(scratch_ids)
     width, valued = len(row_factors), len(index_values) > 0
-    end = 0
     for query in range(len(query_indptr) - 1):
         listed = query_work(indptr, columns, postings, query) < SCAN_SHARE * width
         size = 0 if listed else width
@@ -193,7 +192,7 @@ def _best_dots(
                 scores[row] = sums[row] * factors[row]
                 sums[row] = 0.0
 
-        end = keep_best(
+        out_indptr[query + 1] = keep_best(
             scores,
             ids,
             size,
@@ -205,6 +204,5 @@ def _best_dots(
             raw(spots),
             raw(out_ids),
             raw(out_scores),
-            end,
+            out_indptr[query],
         )
-        raw(out_indptr)[query + 1] = end

@@ -190,7 +190,6 @@ def _best_moments(
     width, valued, wide = len(row_sizes), len(index_values) > 0, step >= CORRELATION
     stride = 8 if wide else 4
     finish = min_common, significance, shrinkage, total_weight, raw(x_log_x), len(x_log_x) > 0
-    end = 0
     for query in range(len(query_indptr) - 1):
         listed = query_work(indptr, columns, postings, query) < 2 * width
         size = 0 if listed else width
@@ -240,7 +239,7 @@ def _best_moments(
             for cell in range(width * stride):
                 sums[cell] = 0.0
 
-        end = keep_best(
+        out_indptr[query + 1] = keep_best(
             scores,
             ids,
             size,
@@ -252,6 +251,5 @@ def _best_moments(
             raw(spots),
             raw(out_ids),
             raw(out_scores),
-            end,
+            out_indptr[query],
         )
-        raw(out_indptr)[query + 1] = end

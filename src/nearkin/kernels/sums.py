@@ -52,7 +52,7 @@ def best_sums(
     """Each query's best items by factors[j] · sum, less those that are excluded or banned."""
     weights, matrix, *others = summands
     found = room_for(weights.n_rows * rule.k, weights.n_rows)
-    filters = factors, largest_factor, excluded.indptr, excluded.indices, banned
+    filters = factors, float(largest_factor), excluded.indptr, excluded.indices, banned
     _best_sums(
         *weights, *matrix, *others, width, listing, *filters, *rule, *scratch(width, 2), *found
     )
@@ -213,7 +213,7 @@ def _best_sums(
     indptr, columns, postings = raw(query_indptr), raw(query_columns), raw(matrix_indptr)
     items, ys, valued = raw(matrix_items), raw(matrix_values), len(matrix_values) > 0
     cells, scores, ids = raw(scratch_sums), raw(scratch_scores), raw(scratch_ids)
-    n_queries, end = len(query_indptr) - 1, 0
+    n_queries = len(query_indptr) - 1
     for query in range(n_queries):
         work = query_work(indptr, columns, postings, query)
         listed = len(dense) == 0 and listing != ALL and work < _SCAN_SHARE * width
@@ -284,7 +284,7 @@ def _best_sums(
             else:
                 scores[item] = 0.0
         rule = k, floor, negative, power, ordered
-        end = keep_best(
+        out_indptr[query + 1] = keep_best(
             scores,
             ids,
             size,
@@ -296,6 +296,5 @@ def _best_sums(
             raw(spots),
             raw(out_ids),
             raw(out_scores),
-            end,
+            out_indptr[query],
         )
-        out_indptr[query + 1] = end
