@@ -62,7 +62,6 @@ class Live(Recommender):
         self._process, self._warned = os.getpid(), False
         self._publishing = threading.Lock()  # Guards the next two, and replacing the snapshot.
         self._pending: list[Change] = []
-        self._counts = Status(refreshed_at=time.time())
         self._refreshing, self._learning = threading.Lock(), threading.Lock()
         self._writer: Writer | None = None
         self._refresher: Repeater | None = None
@@ -95,6 +94,7 @@ class Live(Recommender):
             fit = fitter.refit(contents)
         model = fit.model if alone else fit.model.warm()
         self._snapshot = Snapshot(model, fit.version, contents, set())
+        self._counts = Status(refreshed_at=time.time(), learned_at=fit.learned.at)
         for change in meanwhile:  # Sharing what was learned takes in others' writes.
             self._changed(*change)
         if store.writable or not alone or contents.merges.pages:
@@ -130,14 +130,13 @@ class Live(Recommender):
         return self._snapshot
 
     def status(self) -> Status:
-        snapshot, store, last = self._snapshot, self._store, self._fitter.last
+        snapshot, store = self._snapshot, self._store
         seen, oldest = self.seen_version, self._pending[:1]
         return self._counts._replace(
             version=snapshot.version,
             seen_version=seen,
             pending_writes=max(seen - snapshot.version, 0),
             lag_seconds=time.monotonic() - oldest[0].at if oldest else 0.0,
-            learned_at=last.learned.at if last else None,
             weights=snapshot.model.weights,
             write_error=store.write_error,
             database_error=store.database_error if self._process == os.getpid() else _FORKED,
@@ -320,7 +319,8 @@ class Live(Recommender):
             assert contents
             if not held and not self._fitter.has_news(contents):
                 return
-            model = self._fitter.refit(contents).model.warm(like=self.model)
+            fit = self._fitter.refit(contents)
+            model = fit.model.warm(like=self.model)
             retired = self._snapshot  # Freed after the lock is let go, so that no write waits.
             with self._publishing:
                 del self._pending[:held]
@@ -331,6 +331,7 @@ class Live(Recommender):
                     refresh_seconds=time.monotonic() - started,
                     refresh_error=None,
                     refreshed_at=time.time(),
+                    learned_at=fit.learned.at,
                 )
             del retired
         _return_free_memory()

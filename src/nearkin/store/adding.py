@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.store.contents import CURRENT, RECEIPT, UNTIMED, Contents
+from nearkin.store.contents import CURRENT, IMPORTED, RECEIPT, UNTIMED, Contents
 from nearkin.store.errors import ConflictError, RowError
 from nearkin.store.people import erased_rows, user_codes
 from nearkin.store.ratings import Mask, latest, outranks, pair_keys, partners
-from nearkin.store.series import Array
+from nearkin.store.series import Array, Positions
 from nearkin.store.writes import NOW, Add, Outcome, Rows
 
 
@@ -28,12 +28,8 @@ def add(draft: Contents, write: Add) -> Outcome:
     retried, receipts = _retries(draft, write)
     dropped = erased_rows(draft, rows, unless=records["time"] == NOW, also=retried)
     draft.receipts.append(receipts)
-    new = records[~(retried | dropped)]
-    if draft.profile.kind == "ratings":
-        new = new[~_outdated(draft, rows, new)]
-    store(draft, rows, new)
-    left_out = int(dropped.sum())
-    return Outcome(len(new), repeated=len(records) - len(new) - left_out, dropped=left_out)
+    stored, left_out = store(draft, rows, records[~(retried | dropped)]), np.count_nonzero(dropped)
+    return Outcome(stored, repeated=len(records) - stored - int(left_out), dropped=int(left_out))
 
 
 def id_hash(id: str) -> bytes:
@@ -87,41 +83,30 @@ def coded(draft: Contents, rows: Rows, records: Array) -> Array:
 def _used(codes: Array, count: int) -> NDArray[np.intp]:
     present = np.zeros(count + 1, np.bool_)  # The spare cell takes -1.
     present[codes] = True
-    return np.flatnonzero(present[:-1])
+    return present[:-1].nonzero()[0]
 
 
 def _renumber(codes: Array, count: int, old: Array, new: Array) -> None:
-    table = np.full(count + 1, -1, np.int32)
-    table[old] = new
+    table = np.empty(count + 1, np.int32)
+    table[old], table[-1] = new, -1
     codes[:] = table[codes]
 
 
-def _outdated(draft: Contents, rows: Rows, records: Array) -> Mask:
-    """Which ratings are of a pair whose stored rating is later than all of them, or the same."""
-    own = coded(draft, rows, records)
-    stored = draft.rows.find(np.unique(own["user"]).tolist())[1]
-    stored = stored[stored["flags"] & CURRENT > 0]
-    winners = np.flatnonzero(latest(records))
-    mine, theirs = partners(own[winners], stored)
-    given, held = own[winners[mine]], stored[theirs]
-    when = given["time"]
-    same = (given["value"] == held["value"]) & (
-        (when == held["time"]) | (~np.isfinite(when) & (not draft.profile.timed))
-    )
-    keys = pair_keys(records)
-    return np.isin(keys, keys[winners[mine]][same | ~outranks(given, held)])
+def store(draft: Contents, rows: Rows, records: Array, flags: np.uint8 = CURRENT) -> int:
+    """Append some of the rows' records, with only their own ids, and return how many were stored.
 
-
-def store(draft: Contents, rows: Rows, records: Array, flags: np.uint8 = CURRENT) -> None:
-    """Append some of the rows' records, which are used up. Only their own ids are kept."""
+    The records are used up.
+    """
     if not len(records):
-        return
+        return 0
     profile = draft.profile
     for role, names, series in (
         ("user", rows.users, draft.users),
         ("item", rows.items, draft.items),
         ("basket", rows.baskets, draft.baskets),
     ):
+        if not names:
+            continue
         used = _used(records[role], len(names))
         kept = [names[at] for at in used.tolist()]
         codes = series.intern(kept)
@@ -137,23 +122,38 @@ def store(draft: Contents, rows: Rows, records: Array, flags: np.uint8 = CURRENT
     draft.profile = profile
     records["flags"] = untimed * UNTIMED | flags
     if profile.kind == "ratings":
-        _keep_one_rating(draft, records)
+        outdated = _keep_one_rating(draft, records, imported=bool(flags & IMPORTED))
+        if len(outdated):
+            records = records[~np.isin(pair_keys(records), pair_keys(records[outdated]))]
     records["time"][records["time"] == NOW] = round(time.time(), 3) if timed else np.nan
     draft.rows.append(records)
+    return len(records)
 
 
-def _keep_one_rating(draft: Contents, records: Array) -> None:
-    """Of these and the stored ratings, leave only each pair's latest as current."""
+def _keep_one_rating(draft: Contents, records: Array, imported: bool) -> Positions:
+    """Of these and the stored ratings, leave only each pair's latest as current.
+
+    Returns the live ones that change nothing. An import keeps those, to know them again.
+    """
     current = latest(records)
-    if len(draft.rows):
-        positions, stored = draft.rows.find(np.unique(records["user"]).tolist())
-        counting = stored["flags"] & CURRENT > 0
-        positions, stored, winners = positions[counting], stored[counting], np.flatnonzero(current)
-        mine, theirs = partners(records[winners], stored)
-        wins = outranks(records[winners[mine]], stored[theirs])
-        current[winners[mine[~wins]]] = False
-        if wins.any():
-            replaced = stored[theirs[wins]]
-            replaced["flags"] &= ~CURRENT
-            draft.rows.put(positions[theirs[wins]], replaced)
+    winners = current.nonzero()[0]
+    outdated = winners[:0]
+    users = np.unique(records["user"]).tolist() if len(draft.rows) else []
+    positions, stored = draft.rows.find(users)
+    rivals = stored["flags"] & CURRENT > 0
+    if len(records) == 1:  # Most often there is none, which this finds quickly.
+        rivals &= stored["item"] == records["item"][0]
+    if rivals.any():
+        mine, theirs = partners(records[winners], stored[rivals])
+        winners, theirs = winners[mine], rivals.nonzero()[0][theirs]
+        given, held = records[winners], stored[theirs]
+        wins = outranks(given, held)
+        if not imported:
+            when = given["time"] == held["time"] if draft.profile.timed else True
+            wins &= ~(when & (given["value"] == held["value"]))
+            outdated = winners[~wins]
+        current[winners[~wins]] = False
+        held["flags"] &= ~CURRENT
+        draft.rows.put(positions[theirs[wins]], held[wins])
     records["flags"][~current] &= ~CURRENT
+    return outdated

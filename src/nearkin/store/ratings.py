@@ -19,7 +19,10 @@ def pair_keys(rows: Array) -> Positions:
 
 def latest(rows: Array) -> Mask:
     """Which of these rows is its pair's latest. As in a file, an unknown time is the oldest."""
-    keys, last = pair_keys(rows), np.ones(len(rows), np.bool_)
+    last = np.ones(len(rows), np.bool_)
+    if len(rows) < 2:
+        return last
+    keys = pair_keys(rows)
     ordered = np.sort(keys)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if len(repeated):

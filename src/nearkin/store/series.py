@@ -76,10 +76,11 @@ class Records(Series):
         for first in range(0, len(self.pages) or 1, _BLOCK):
             yield first * PAGE, self._joined(self.pages[first : first + _BLOCK])
 
-    def take(self, positions: Iterable[int]) -> Array:
+    def take(self, positions: Positions) -> Array:
         size, pages = self.dtype.itemsize, self.pages
-        cuts = (pages[at // PAGE][at % PAGE * size : (at % PAGE + 1) * size] for at in positions)
-        return np.frombuffer(bytearray().join(cuts), self.dtype)
+        places = zip((positions // PAGE).tolist(), (positions % PAGE * size).tolist(), strict=True)
+        cuts = [pages[number][start : start + size] for number, start in places]
+        return np.frombuffer(bytearray(b"".join(cuts)), self.dtype)
 
     def scan(self, field: str, values: Any) -> tuple[Positions, Array]:
         """The positions of the records whose field has one of the values, and those records."""
@@ -97,25 +98,38 @@ class Records(Series):
             return np.empty(0, np.int64), np.empty(0, self.dtype)
         if self._sorted is None or len(keys) > _FEW_KEYS:
             return self.scan(self._key, keys)
-        suggested: set[int] = set()
+        suggested = []
         for key in keys:
-            start, stop = self._sorted.searchsorted((key << 32, (key + 1 << 32) - 1))
-            suggested.update((self._sorted[start:stop] & 0xFFFFFFFF).tolist())
-            suggested.update(self._recent.get(key, ()))
-        positions = np.array(sorted(suggested), np.int64)
-        positions = positions[positions < len(self)]
-        records, wanted = self.take(positions.tolist()), set(keys)
-        right = np.array([key in wanted for key in records[self._key].tolist()], np.bool_)
-        return positions[right], records[right]
+            start, stop = self._sorted.searchsorted((key << 32, (key + 1 << 32) - 1)).tolist()
+            if start < stop:
+                suggested.append(self._sorted[start:stop] & 0xFFFFFFFF)
+            if key in self._recent:
+                suggested.append(np.array(self._recent[key].copy(), np.int64))
+        if not suggested:
+            return self.find([])
+        positions = np.concatenate(suggested)
+        positions.sort()
+        distinct = positions < len(self)
+        distinct[1:] &= positions[1:] != positions[:-1]
+        positions = positions[distinct]
+        records = self.take(positions)
+        found = records[self._key]
+        right = found == keys[0] if len(keys) == 1 else np.isin(found, keys)
+        return (positions, records) if right.all() else (positions[right], records[right])
 
     def append(self, records: Array) -> None:
+        if not len(records):
+            return
         first, held = divmod(len(self), PAGE)
         pages = {first: self.pages[first] + records[: PAGE - held].tobytes()} if held else {}
         for number, start in enumerate(range(-held % PAGE, len(records), PAGE), first + len(pages)):
             pages[number] = records[start : start + PAGE].tobytes()
-        self.update(pages if len(records) else {})
+        super().update(pages)
+        self._index(records[self._key], range(len(self) - len(records), len(self)))
 
     def put(self, positions: Positions, records: Array) -> None:
+        if not len(positions):
+            return
         numbers, slots = np.unique(positions // PAGE, return_inverse=True)
         whole = self._joined(self.pages[number] for number in numbers).copy()
         whole[slots * PAGE + positions % PAGE] = records
@@ -132,15 +146,20 @@ class Records(Series):
         raw, old = f"V{self.dtype.itemsize}", old[: len(new)]  # A restore can shorten a page.
         differing = np.flatnonzero(old.view(raw) != new[: len(old)].view(raw))
         at = np.concatenate([differing, np.arange(len(old), len(new))])
-        keys = new[self._key][at].tolist()
-        self.touched.update(keys, old[self._key][differing].tolist())
-        self._changes += len(at)
+        self.touched.update(old[self._key][differing].tolist())
+        self._index(new[self._key][at], np.array(list(pages))[at // PAGE] * PAGE + at % PAGE)
+
+    def _index(self, keys: Array, positions: Iterable[int]) -> None:
+        """Note that the records at these positions have changed, and now have these keys."""
+        if self._sorted is None:
+            return
+        self.touched.update(keys.tolist())
+        self._changes += len(keys)
         if self._changes > _RECENT:
             self._sorted = None
             self.build_index()
             return
-        positions = np.array(list(pages))[at // PAGE] * PAGE + at % PAGE
-        for key, position in zip(keys, positions.tolist(), strict=True):
+        for key, position in zip(keys.tolist(), positions, strict=True):
             self._recent.setdefault(key, []).append(position)
 
     def build_index(self) -> None:
@@ -196,11 +215,12 @@ class Names(Series):
 
     def intern(self, names: Sequence[str]) -> NDArray[np.int32]:
         """The codes of these distinct names, of which the new ones are appended."""
-        codes = self.codes(names) if self.pages else np.full(len(names), -1, np.int32)
-        new = np.flatnonzero(codes < 0)
-        codes[new] = np.arange(len(new)) + len(self)
-        self.append([names[at] for at in new.tolist()])
-        return codes
+        codes = list(map(self.code, names)) if self.pages else [-1] * len(names)
+        new = [at for at, code in enumerate(codes) if code < 0]
+        for code, at in enumerate(new, len(self)):
+            codes[at] = code
+        self.append([names[at] for at in new])
+        return np.array(codes, np.int32)
 
     def append(self, names: Sequence[str | None]) -> None:
         if names:
