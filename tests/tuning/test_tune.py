@@ -45,7 +45,7 @@ def test_a_lead_that_is_only_luck_leaves_the_default():
 
 def test_a_real_gain_is_kept_and_its_file_gives_the_reported_figures(monkeypatch, tmp_path):
     poor = nk.Additive([(nk.UserKNN(k=2, predictor="baseline"), 2)])
-    monkeypatch.setattr("nearkin.models.auto.default_predictor", lambda: poor)
+    monkeypatch.setattr("nearkin.models.auto.default_predictor", lambda *effort: poor)
     tuned = nk.tune(RATINGS, UNHURRIED, "holdout", trials=12, metrics="ratings")
     assert "On test data, tuning helped" in str(tuned)
     trials = tuned.to_frame()

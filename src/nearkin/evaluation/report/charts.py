@@ -40,7 +40,7 @@ class Axis(NamedTuple):
 def _linear(values: Sequence[float], zero: bool, share: bool = False) -> Axis:
     """Three to five steps of a round size that cover the values."""
     low, high = 0 if zero else min(values), max(values)
-    rough = max(high - low, abs(high) / 1000) / 4 or 0.25
+    rough = max(high - low, abs(high) / 50) / 4 or 0.25
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
     first = math.floor(low / step)
