@@ -25,6 +25,7 @@ _DRIFT = 1.25  # The data may grow or shrink by this factor before the model is 
 # The pause before learning again: at least these seconds, and this many times the last learning.
 PAUSE = 60.0, 10.0
 URGENT_PAUSE = 5.0, 3.0  # After an erasure, or once the data have drifted.
+_BYTES_A_SECOND = 200_000  # What routine learning may cost the database and its log.
 
 
 class Learned(NamedTuple):
@@ -36,7 +37,8 @@ class Learned(NamedTuple):
     shape: str  # and on what sort of data.
     at: float
     seconds: float
-    checksum: int = 0  # Of the state in the store.
+    checksum: int = 0  # Of the state in the store,
+    size: int = 0  # and its bytes.
 
 
 class Fit(NamedTuple):
@@ -140,7 +142,7 @@ class Fitter:
         outdated = profile.learned and profile.learned["rank"][0] < profile.erased_version
         if self._store.writable and (fit.learned.pairs >= SMALL or outdated):
             state = fit.model.learned_state()
-            described = fit.learned._replace(checksum=zlib.crc32(state))._asdict()
+            described = fit.learned._replace(checksum=zlib.crc32(state), size=len(state))._asdict()
             with suppress(StoreError):  # Then the others learn for themselves.
                 self._store.write(ShareLearned(described, state))
         return fit
@@ -178,6 +180,8 @@ class Fitter:
         erased = contents.profile.erased_version > learned.rank[0]
         urgent = erased or _drifted(learned, last.model.data)
         least, factor = URGENT_PAUSE if urgent else PAUSE
+        if not urgent and (kept := contents.profile.learned):
+            least = max(least, kept["size"] / _BYTES_A_SECOND)
         pause = 0.0 if urgent and hurry else patience * max(least, factor * learned.seconds)
         return abs(time.time() - learned.at) >= pause
 
