@@ -28,7 +28,7 @@ def learned_weights(table):
     weights = m**-0.4 * m.sum() / (m**0.6).sum()
     gram = table.T @ (table * weights[:, None])
     inverse = np.linalg.inv(gram + np.diag(20 + 1.5 * gram.diagonal()))
-    return (np.eye(len(n)) - inverse / inverse.diagonal()) * (n[:, None] / n) ** 0.15
+    return (np.eye(len(n)) - inverse / inverse.diagonal()) * (n[:, None] / n) ** 0.1
 
 
 @pytest.mark.parametrize("shape", [(300, 90), (60, 400)], ids=["by items", "by users"])

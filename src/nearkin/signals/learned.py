@@ -31,7 +31,7 @@ _MOST_FOR_ITEMS = 5000  # Items of a whole solve. More are solved one by one, am
 _MOST_ITEMS_FOR_SPECIFIC, _MOST_PAIRS_FOR_BROAD = 20_000, 30_000_000  # Each takes a solve.
 _NEIGHBOR_ENTRIES = 16_000_000  # Of G that are kept for that.
 _FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 40, 400
-_SOLVED_SHARE = 0.3  # Of an item's kept neighbors.
+_SOLVED_SHARE = 0.4  # Of an item's kept neighbors.
 _LEFT_OUT = 0.8  # What an entry that is not kept is taken to be, beside the least that is.
 _BLOCK = 256
 _BLOCK_WORK = 1e7
@@ -42,7 +42,7 @@ class LearnedSettings:
     regularization: float = setting(80.0, "The penalty on every item's weights.", least=1e-3)
     relative: float = setting(1.5, "A further penalty, as a share of the item's own count.")
     activity: float = setting(0.4, "A user counts as their number of items to minus this.", most=1)
-    discount: float = setting(0.15, "How far weights lean to less popular items.", most=1)
+    discount: float = setting(0.1, "How far weights lean to less popular items.", most=1)
     k: int = setting(300, "Most weights to keep for each item.", least=1)
     local: bool = setting(False, "Solve each item among its nearest, as large catalogs always are.")
 
@@ -57,7 +57,7 @@ class Learned(Signal):
         usual_length = len(data) / max(data.n_users, 1)
         penalty = 2.0 ** round(np.log2(2 * usual_length + 8))
         usual = LearnedSettings(float(penalty))
-        specific = LearnedSettings(float(penalty / 4), discount=0.25, local=True)
+        specific = LearnedSettings(float(penalty / 4), discount=0.25, k=100, local=True)
         broad = LearnedSettings(float(penalty * 4), discount=0.0)
         tried = [usual] + [specific] * (data.n_items <= _MOST_ITEMS_FOR_SPECIFIC)
         tried += [broad] * (data.n_items > _MOST_FOR_ITEMS and len(data) <= _MOST_PAIRS_FOR_BROAD)
