@@ -50,7 +50,8 @@ pairs = scipy.sparse.load_npz(sys.argv[1] + "/pairs.npz").astype(np.float32)
 factors, penalty, alpha = map(float, sys.argv[3:])
 model = AlternatingLeastSquares(int(factors), penalty, alpha, iterations=15, random_state=0)
 model.fit(pairs, show_progress=False)
-np.save(sys.argv[1] + "/lists.npy", model.recommend(np.arange(pairs.shape[0]), pairs, int(sys.argv[2]))[0])
+lists = model.recommend(np.arange(pairs.shape[0]), pairs, int(sys.argv[2]))[0]
+np.save(sys.argv[1] + "/lists.npy", lists)
 """
 ALS_SETTINGS = [(32, 10, 2), (64, 30, 3), (128, 50, 3), (128, 50, 10), (256, 60, 8)]
 
@@ -126,7 +127,7 @@ def ratings():
 
 
 def als():
-    """nDCG@20 of the bare pairs on a random 80/20 split, against the best of five settings of ALS."""
+    """nDCG@20 of the bare pairs on a random 80/20 split, against the best of five ALS."""
     rows = []
     for name in ML_1M, "movielens-small", RETAIL:
         pairs = nk.read(public_file(name)).to_frame().select("user", "item")

@@ -21,5 +21,5 @@ class lazy(Generic[Value]):
     def __get__(self, instance: object, owner: type | None = None) -> Value:
         if instance is None:
             return self  # type: ignore[return-value]
-        value: Value = vars(instance).setdefault(self._name, self._compute(instance))
+        value: Value = instance.__dict__.setdefault(self._name, self._compute(instance))
         return value

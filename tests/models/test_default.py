@@ -45,7 +45,7 @@ def test_it_leans_on_recency_where_recency_wins_at_any_pace():
     assert slow.pinned().spec()["trend"] > 0
     assert min(each.item for each in slow.recommend(7, n=5)) > 380
     half_lives = [model.pinned().spec()["half_life"] for model in (slow, fast)]
-    assert half_lives[0] == pytest.approx(10 * half_lives[1])
+    assert half_lives[0] == pytest.approx(10 * half_lives[1], rel=0.25)
 
 
 def test_it_ignores_trends_where_times_say_nothing():

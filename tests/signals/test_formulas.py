@@ -93,7 +93,7 @@ def test_follows_counts_what_comes_up_to_ten_steps_apart():
     for items in sequences:
         for gap in range(1, 11):
             np.add.at(after, (items[:-gap], items[gap:]), np.exp(-(gap - 1) / 4))
-    weights = (after + after.T / 2) / n[:, None] ** 0.5 / n**0.3
+    weights = (after + after.T / 2) / n[:, None] ** 0.5 / n**0.15
     rows = [
         {"user": user, "item": int(item), "time": 1.7e9 + step * DAY}
         for user, items in enumerate(sequences)

@@ -19,6 +19,7 @@ from nearkin.kernels.sparse import Floats, Mask, Sparse
 FEWEST_USERS = 30
 
 _LATEST_SHARE, _RANDOM_SHARE, _FEWEST_PAIRS = 0.08, 0.15, 2000
+_STEPS_PER_SLICE = 4
 _MOST_USERS = 3000
 _VISITOR_SHARE = 0.2  # Of the users, who are also tried with only a few items of their history.
 _VISITOR_ITEMS = 5
@@ -26,7 +27,7 @@ _LIKED = 2 / 3
 _BLOCK = 128
 
 
-class Cases(NamedTuple):
+class Block(NamedTuple):
     """Histories as they stood, the items that each user had then, and those chosen next."""
 
     histories: Histories
@@ -36,7 +37,7 @@ class Cases(NamedTuple):
 
 class Holdout(NamedTuple):
     past: Corpus
-    blocks: list[Cases]
+    blocks: list[Block]
     returning: int  # How many of the users have a history.
 
 
@@ -51,6 +52,9 @@ def latest(corpus: Corpus, days: float) -> Holdout:
     data, (knots, ages, _) = corpus.data, corpus.clock
     assert data.times is not None
     cut = float(knots[min(int(np.count_nonzero(ages[1:] > days)), max(len(knots) - 2, 0))])
+    # The cut moves in steps, so that a few more rows seldom change what the weights rest on.
+    step = 2.0 ** np.round(np.log2(max(corpus.now - cut, 1) / _STEPS_PER_SLICE))
+    cut = max(float(cut // step * step), float(knots[0]))
     return _holdout(corpus, data.until(cut), data.times > cut)
 
 
@@ -91,7 +95,7 @@ def _holdout(corpus: Corpus, past_data: Data, held: Mask) -> Holdout:
             had, chosen = histories.seen, wanted.take(users[group[start:stop]])
             new = ~is_in(had, chosen, past_data.n_items)
             short = _shortened(histories) if group is visitors else histories
-            blocks.append(Cases(short, had, chosen.where(new)))
+            blocks.append(Block(short, had, chosen.where(new)))
     return Holdout(past, blocks, len(returning))
 
 

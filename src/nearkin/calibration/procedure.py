@@ -9,7 +9,7 @@ import numpy as np
 from nearkin import progress
 from nearkin.calibration import holdout
 from nearkin.calibration.mix import Candidate, Mix
-from nearkin.calibration.search import HALF_LIFE, PRIOR, TREND, Search, lead
+from nearkin.calibration.search import HALF_LIFE, PRIOR, TREND, WeightSearch, lead
 from nearkin.calibration.trials import Trials
 from nearkin.data.corpus import Corpus
 from nearkin.data.histories import EVENT_WEIGHTS
@@ -20,11 +20,12 @@ from nearkin.signals.weighted import Scaling
 
 _FEWEST_PAIRS = 3000
 _USUAL_PRIOR, _UNTIMED_PRIOR, _USUAL_TREND = 0.1, 0.02, 0.4
-_WEIGHT_SPREAD, _PRIOR_SPREAD, _TREND_SPREAD, _HALF_LIFE_SPREAD = 1.3, 2.0, 0.5, 1.2
+_WEIGHT_SPREAD, _PRIOR_SPREAD, _TREND_SPREAD, _HALF_LIFE_SPREAD = 1.3, 2.0, 0.4, 0.8
 _FIRST_ROUNDS, _LATER_ROUNDS = (1.0, 0.8, 0.6, 0.5), (0.5, 0.4, 0.3)
 _LEAST_GAIN = 0.003  # The share of nDCG that a signal must add, to be worth its time.
 _LEAST_SHORT_GAIN = 0.02
 _SHORT_WEIGHTS = 0.3, 0.7  # More would give every visitor much the same best sellers.
+_SURE = 2  # Standard errors.
 _EVENT_STEPS = 0.4, 2.5
 
 
@@ -108,7 +109,7 @@ class _Calibration:
         point[
             np.flatnonzero([each is not tried[name][0] for name, each in self._columns])
         ] = -np.inf
-        self._search = Search(
+        self._search = WeightSearch(
             trials, trials.features, center, spread, point, "weights" not in given
         )
 
@@ -147,11 +148,11 @@ class _Calibration:
 
     def _leads(self, points: list[Floats]) -> list[tuple[float, float]]:
         """How far each point leads the current one, and the standard error of that."""
-        gains = self._search.gains(np.array([self._search.point, *points]))
-        return [lead(each, gains[:, 0]) for each in gains.T[1:]]
+        current = self._search.gains_near(self._search.point)
+        return [lead(self._search.gains_near(each), current) for each in points]
 
     def _choose_variants(self) -> None:
-        """Another variant takes over only if it leads by more than a standard error."""
+        """Another variant takes over only if it leads beyond doubt."""
         point = self._search.point
         for used in self._in_use:
             name, points = self._columns[used][0], []
@@ -159,7 +160,9 @@ class _Calibration:
                 if other != used and self._columns[other][0] == name:
                     points.append(point.copy())
                     points[-1][[used, other]] = -np.inf, point[used]
-            margins = [gain - error for gain, error in self._leads(points)] if points else [0.0]
+            margins = (
+                [gain - _SURE * error for gain, error in self._leads(points)] if points else [0.0]
+            )
             if max(margins) > 0:
                 point[:] = points[int(np.argmax(margins))]
 
@@ -170,8 +173,8 @@ class _Calibration:
                 other = replace(search, features=search.features.copy())
                 changed = weights | {name: _rounded(weights[name] * step)}
                 other.features[:, used] = self._trials.features_under(changed, used)
-                gain, error = lead(*(each.gains(search.point[None]) for each in (other, search)))
-                if gain > error:
+                gain, error = lead(*(each.gains_near(search.point) for each in (other, search)))
+                if gain > _SURE * error:
                     search.features, weights = other.features, changed
                     break
         return weights

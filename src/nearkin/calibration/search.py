@@ -15,12 +15,13 @@ from nearkin.kernels.sparse import Floats, Mask, Singles
 
 PRIOR, TREND, HALF_LIFE = -3, -2, -1  # A point is the weights, then these; all but trend as logs.
 
+_NEAR = 0.25
 _MOST_TREND = 2.0
-_TEMPERATURE = 0.2  # In standard errors of the difference between two points.
+_TEMPERATURE = 0.35  # In standard errors of the difference between two points.
 
 
 @dataclass
-class Search:
+class WeightSearch:
     """`spread` is how far each coordinate is expected to lie from `usual`; 0 holds it fixed."""
 
     trials: Trials
@@ -45,12 +46,20 @@ class Search:
     def free(self) -> Mask:
         return (self.spread > 0) & np.isfinite(self.point)
 
+    def cloud(self, point: Floats, radius: float, seed: int = 0) -> Floats:
+        """`TRIALS` points around one. The radius is a share of the spread."""
+        half = np.random.default_rng(seed).standard_normal((len(point), TRIALS // 2)).T
+        return point + np.concatenate([half, -half]) * radius * self.spread  # type: ignore[no-any-return]
+
+    def gains_near(self, point: Floats) -> Singles:
+        """Each case's mean gain around a point. At one point alone, chance decides close ranks."""
+        return self.gains(self.cloud(point, _NEAR)).mean(axis=1)  # type: ignore[no-any-return]
+
     def run(self, radii: tuple[float, ...]) -> None:
-        """A round for each radius, which is the cloud's size as a share of the spread."""
+        """A round for each radius."""
         free = self.free
         for seed, radius in enumerate(radii if free.any() else ()):
-            half = np.random.default_rng(seed).standard_normal((len(free), TRIALS // 2)).T
-            points = self.point + np.concatenate([half, -half]) * radius * self.spread * free
+            points = self.cloud(self.point, radius, seed)
             gains = self.gains(points)
             deviations = (gains - gains.mean(axis=1, keepdims=True)).std(axis=0).mean()
             noise = _TEMPERATURE * deviations / radius / np.sqrt(len(gains)) + 1e-12

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.calibration.holdout import Cases, Holdout, is_in
+from nearkin.calibration.holdout import Block, Holdout, is_in
 from nearkin.kernels import threads
 from nearkin.kernels.gains import TRIALS, add_gains
 from nearkin.kernels.sparse import Floats, Singles, Sparse, fixed, offsets
@@ -79,7 +79,7 @@ class Trials:
     def __len__(self) -> int:
         return len(self._ideal)
 
-    def _candidates(self, cases: Cases) -> tuple[Sparse, Singles]:
+    def _candidates(self, cases: Block) -> tuple[Sparse, Singles]:
         """The cases' candidates, with 1 for a hit, and each signal's scores for them."""
         histories, width = cases.histories, self._past.data.n_items
         parts = [scaled(signal, histories, self._scaling) for signal in self._signals]

@@ -18,7 +18,7 @@ NEWEST = 1e15  # A line with no time is at this time plus its position.
 _SESSION_DECAY = 0.5
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Histories:
     """A batch of histories, over the codes of a model's items.
 
@@ -107,7 +107,7 @@ class Histories:
                 weights[rows.indices.searchsorted(self.session)] = 1
         else:
             rows, weights = self._goal, self.corpus.preferences(self._goal.values)
-        rows = rows.with_values(weights)
+        rows = rows if weights is rows.values else rows.with_values(weights)
         return rows.with_values(rows.filled * self._emphasis(rows)) if len(self.session) else rows
 
     def _emphasis(self, row: Sparse) -> Floats:

@@ -28,7 +28,9 @@ class PerUser(NamedTuple):
         return cls(*(_rows(each, items, users) if is_per_user(each) else None for each in given))
 
     @classmethod
-    def of_user(cls, rules: Rules, items: Items, user: Any) -> Self:
+    def of_user(cls, rules: Rules, items: Items, user: Any) -> "PerUser":
+        if rules.only is rules.exclude is None:
+            return NOBODY_APART
         return cls(
             _row("only", rules.only, items, user), _row("exclude", rules.exclude, items, user)
         )

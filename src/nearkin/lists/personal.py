@@ -20,6 +20,7 @@ from nearkin.signals.predicted import Predicted, RatingScores
 from nearkin.signals.scores import Filter, Scores
 from nearkin.signals.summands import Prior
 
+_EVERY_SOURCE = [np.array([code], np.uint8) for code in range(len(SOURCES))]
 _SPARE = 3  # How many times n are ranked, so that enough are left with people behind them.
 
 
@@ -145,7 +146,7 @@ def _sources(scores: Scores, lists: Sparse, factors: Floats) -> Sources:
         return np.where(support > 0, np.uint8(NEIGHBORS), np.uint8(FALLBACK))
     names = {part.summand.signal.source for part in scores.parts} or {"neighbors"}
     if len(names) == 1:
-        return np.full(len(lists.indices), SOURCES.index(names.pop()), np.uint8)
+        return _EVERY_SOURCE[SOURCES.index(names.pop())].repeat(len(lists.indices))
     totals = lists.values / factors[lists.indices] if len(factors) else lists.values
     sources, places = scores.sources(lists, totals)
     return np.array([SOURCES.index(name) for name in sources], np.uint8)[places]

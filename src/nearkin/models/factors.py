@@ -10,7 +10,7 @@ from nearkin.kernels.sparse import Singles
 from nearkin.lists.roles import Roles
 from nearkin.models.single import OneSignal
 from nearkin.ratings.factors import ByFactors
-from nearkin.signals.factors import Projection
+from nearkin.signals.factors import BroadTastes
 from nearkin.validation import check
 
 
@@ -28,7 +28,7 @@ class Factors(OneSignal):
     A new history is folded in with no fit. The settings are in docs/formulas.md.
     """
 
-    kind, signal_class, schema = "factors", Projection, Projection.schema
+    kind, signal_class, schema = "factors", BroadTastes, BroadTastes.schema
 
     def build(self, corpus: Corpus) -> Roles:
         predictor = ByFactors(corpus, self.schema(**self.given).factors)
@@ -37,7 +37,7 @@ class Factors(OneSignal):
     def embeddings(self, axis: Axis = "items") -> Embeddings:
         """The vectors of "items" or "users". A list's score is the dot product of two of them."""
         view = self._view
-        assert isinstance(view.signal, Projection)
+        assert isinstance(view.signal, BroadTastes)
         left, right = view.signal.vectors
         if check("axis", axis, str, ("items", "users")) == "items":
             return Embeddings(right.steps * right.scales[:, None], view.data.items.series.to_list())

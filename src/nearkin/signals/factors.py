@@ -32,7 +32,7 @@ class FactorSettings:
     balance: float = setting(0.4, "How much rare items count, and popular ones score.", most=1)
 
 
-class Projection(Signal):
+class BroadTastes(Signal):
     name, schema, usual_weight = "factors", FactorSettings, 0.3
 
     @classmethod

@@ -32,7 +32,7 @@ _BLOCK_PAIRS = 20_000
 class FollowsSettings:
     reach: float = setting(4.0, "Steps over which one item's sway on the next fades.", least=0.1)
     backward: float = setting(0.5, "What an earlier item counts beside a later one.", most=1)
-    discount: float = setting(0.3, "How far weights lean to less popular items.", most=1)
+    discount: float = setting(0.15, "How far weights lean to less popular items.", most=1)
     memory: float = setting(2.0, "Steps over which a history's items fade.", least=0.1)
     k: int = setting(200, "Most weights to keep for each item.", least=1)
 

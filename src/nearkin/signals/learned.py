@@ -47,7 +47,7 @@ class LearnedSettings:
     local: bool = setting(False, "Solve each item among its nearest, as large catalogs always are.")
 
 
-class Learned(Signal):
+class LearnedWeights(Signal):
     name, schema, usual_weight = "learned", LearnedSettings, 1.0
 
     @classmethod

@@ -1,7 +1,5 @@
 """Lists in the order of the predicted ratings."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from nearkin.data.histories import Histories
@@ -74,7 +72,6 @@ class Ratings(Given):
         return [predictor.breakdown(self.histories.goal, j).clipped(corpus.scale) for j in known]
 
 
-@dataclass(frozen=True)
 class RatingScores(Scores):
     @property
     def ratings(self) -> Ratings:

@@ -20,7 +20,7 @@ from nearkin.signals.summands import Dense, Prior, Product, Summand
 _NOTHING = 2e-15  # What a complete sum lists with no evidence at all scores less.
 
 
-@dataclass(frozen=True)
+@dataclass
 class Filter:
     """What a list may hold, out of `width` items."""
 
@@ -62,7 +62,7 @@ class Part(NamedTuple):
         return rows.with_values(rows.values * rows.spread(self.multipliers(lists)))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Scores:
     """A sum of parts. Only positive sums are listed, unless it is `complete`."""
 
@@ -73,7 +73,7 @@ class Scores:
 
     @classmethod
     def of(cls, summand: Summand, signed: bool = True) -> "Scores":
-        return cls(summand.histories, [Part(summand, np.ones(len(summand.histories)))], signed)
+        return cls(summand.histories, [Part(summand, _ones(len(summand.histories.own)))], signed)
 
     def times(self, weights: Floats | float) -> list[Part]:
         """The parts, each times a weight for each history."""
@@ -137,6 +137,9 @@ class Scores:
 
     def _summands(self) -> sums.Summands:
         """The parts as the kernel takes them: one product, dense tables, one trend, one prior."""
+        summand, weights, factors = self.parts[0] if len(self.parts) == 1 else (None, ONES, ())
+        if isinstance(summand, Product) and not factors:
+            return sums.Summands(*_one_product([(summand, weights, None)], len(weights)))
         prior = next((p for p in self.parts[::-1] if isinstance(p.summand, Prior)), None)
         prior = None if prior is None or prior.factors else prior
         parts = [part for part in self.parts if part is not prior]
@@ -198,7 +201,7 @@ def _one_product(
     if len(products) == 1 and products[0][2] is None and not products[0][0].is_multiplied:
         product, weights, _ = products[0]
         sources, matrix = product.operands
-        if (weights != 1).any():
+        if weights is not _ones(count):
             sources = sources.with_values(sources.filled * sources.spread(weights))
         return sources, matrix
     stacked = Sparse.stack(
@@ -211,6 +214,11 @@ def _one_product(
     )
     weights = np.array([weights for _, weights, _ in products]).T.ravel()
     return _each(count, len(products)).with_values(weights), stacked
+
+
+@lru_cache(64)
+def _ones(count: int) -> Floats:
+    return np.ones(count)
 
 
 @lru_cache(64)
