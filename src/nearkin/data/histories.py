@@ -9,7 +9,7 @@ from nearkin.data.corpus import Corpus, Queries, means_of
 from nearkin.data.events import NAMES, TYPES
 from nearkin.data.interest import Interest, Timed
 from nearkin.kernels.dots import NO_CODES
-from nearkin.kernels.sparse import ONES, Codes, Floats, Mask, Sparse
+from nearkin.kernels.sparse import ONES, Codes, Floats, Mask, Offsets, Sparse
 from nearkin.lazy import lazy
 
 EVENT_WEIGHTS = {"view": 0.3, "wish": 0.6, "cart": 0.8}  # The goal's is 1.
@@ -126,6 +126,10 @@ class Histories:
         """`every_item`, less those that are not fitted. What follows goes with its entries."""
         known = self._known
         return self.every_item if isinstance(known, slice) else self.every_item.where(known)
+
+    @lazy
+    def lengths(self) -> Offsets:
+        return self.liking.lengths
 
     @lazy
     def tastes(self) -> Sparse:

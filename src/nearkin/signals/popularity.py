@@ -102,7 +102,10 @@ def _guest_lines(corpus: Corpus) -> tuple[Codes, Floats]:
         baskets = np.where(log.basket[lines] >= 0, log.basket[lines], -1 - lines).astype(np.int64)
         first = np.unique(baskets * corpus.data.n_items + items, return_index=True)[1]
         lines, items = lines[first], items[first]
-    return items, ONES if log.time is None else log.time[lines]
+    if log.time is None:
+        return items, ONES
+    order = np.lexsort((log.time[lines], items))  # So that the order of rows changes no sum.
+    return items[order], log.time[lines[order]]
 
 
 @dataclass(frozen=True)

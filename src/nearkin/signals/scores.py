@@ -55,7 +55,8 @@ class Part(NamedTuple):
         return total
 
     def at(self, lists: Sparse) -> Floats:
-        return self.summand.at(lists) * self.multipliers(lists)
+        plain = len(self.weights) == 1 and not self.factors
+        return self.summand.at(lists) * (self.weights if plain else self.multipliers(lists))
 
     def contributions(self, lists: Sparse) -> Sparse:
         rows = self.summand.contributions(lists)

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from nearkin.data.corpus import Corpus, divide
+from nearkin.data.corpus import Corpus
 from nearkin.data.histories import Histories
 from nearkin.data.items import Items
 from nearkin.kernels.sparse import Floats, Offsets
@@ -17,6 +17,8 @@ from nearkin.signals.summands import Prior
 
 # What a signal's scores are first divided by: nothing, the largest, or its sources' weights.
 Scaling = Literal["none", "largest", "mean"]
+
+_SHORT, _LONG = 4, 12  # Items in a history.
 
 
 class WeightedSum(Signal):
@@ -39,8 +41,9 @@ class WeightedSum(Signal):
     def scores(self, histories: Histories) -> Scores:
         parts: list[Part] = []
         for (signal, weight), extra in zip(self.signals, self._short_weights, strict=True):
-            if extra and (short := shortness(histories.liking.lengths)).any():
-                parts += scaled(signal, histories, self.scaling, weight + extra * short)
+            if extra and min(histories.lengths.tolist(), default=_LONG) < _LONG:
+                more = extra * shortness(histories.lengths)
+                parts += scaled(signal, histories, self.scaling, weight + more)
             elif weight:
                 parts += scaled(signal, histories, self.scaling, weight)
         total = Scores(histories, parts)
@@ -109,8 +112,8 @@ class WithPrior(Signal):
 
 
 def shortness(lengths: Offsets) -> Floats:
-    """1 for a history of up to 4 items, falling evenly to 0 at 12."""
-    return np.minimum(np.maximum((12 - lengths) / 8, 0), 1)
+    """1 for a short history, falling evenly to 0 for a long one."""
+    return np.minimum(np.maximum((_LONG - lengths) / (_LONG - _SHORT), 0), 1)
 
 
 def scaled(
@@ -118,13 +121,16 @@ def scaled(
 ) -> list[Part]:
     """The signal's scores as parts of a sum. Where it has none, their weight is 0."""
     scores = signal.scores(histories)
-    weights = np.full(len(histories), weight)
     if scaling == "none" or not scores.parts:
-        return scores.times(weights)
+        return scores.times(weight)
     if signal.bounded:
-        return scores.times(weights * (scores.largest() > 0))
+        return scores.times(weight * (scores.largest() > 0))
     summand = scores.parts[0].summand
     if scaling == "largest" or len(scores.parts) > 1 or isinstance(summand, Prior):
-        return scores.times(divide(weights, scores.largest()))
+        return scores.times(_over(weight, scores.largest()))
     sources = summand.sources
-    return scores.times(divide(weights, sources.with_values(np.abs(sources.filled)).sums()))
+    return scores.times(_over(weight, sources.with_values(np.abs(sources.filled)).sums()))
+
+
+def _over(weight: Floats | float, divisors: Floats) -> Floats:
+    return np.divide(weight, divisors, out=divisors * 0, where=divisors != 0)  # type: ignore[no-any-return]
