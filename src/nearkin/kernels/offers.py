@@ -121,9 +121,11 @@ def _weigh_all(
     sums, offered = raw(out_sums), raw(out_offered)
     id_mask, open_targets = id_mask_for(len(offer_indptr) - 1), len(out_offered)
     for place in range(len(keys) - 1, -1, -1):
-        prefetch(indptr, ~raw(keys)[max(place - 12, 0)] & id_mask)
-        soon = indptr[~raw(keys)[max(place - 6, 0)] & id_mask]
-        for step in range(0, 48, 16):
+        later = ~raw(keys)[max(place - 16, 0)] & id_mask
+        prefetch(indptr, later)
+        prefetch(raw(similarities), later)
+        soon = indptr[~raw(keys)[max(place - 8, 0)] & id_mask]
+        for step in range(0, 64, 16):
             prefetch(targets, soon + step)
             prefetch(values, soon + step)
             prefetch(values, soon + step + 8)
