@@ -22,7 +22,7 @@ from nearkin.validation import setting
 
 _FEWEST_ROWS = 200  # Users and items. Fewer leave no tastes to tell from noise.
 _ITEMS_PER_FACTOR, _USERS_PER_FACTOR = 40, 16
-_FEWEST_FACTORS, _MOST_FACTORS = 16, 384
+_FEWEST_FACTORS, _FEW_FACTORS, _MOST_FACTORS = 16, 32, 384
 _MOST_WORK = 1e12  # Multiply-adds for everyone's lists.
 
 
@@ -47,7 +47,11 @@ class BroadTastes(Signal):
         usual = 2 ** round(
             np.log2(1 + min(data.n_items / _ITEMS_PER_FACTOR, data.n_users / _USERS_PER_FACTOR))
         )
-        return [vars(FactorSettings(int(np.clip(usual, _FEWEST_FACTORS, _MOST_FACTORS))))]
+        count = int(np.clip(usual, _FEWEST_FACTORS, _MOST_FACTORS))
+        # A few factors do better to keep to the items that many have.
+        return [
+            vars(FactorSettings(count, 0.25) if count <= _FEW_FACTORS else FactorSettings(count))
+        ]
 
     @lazy
     def vectors(self) -> tuple[Singles, Vectors]:
