@@ -108,7 +108,10 @@ def _strays_below(values: Floats, lowest: float, highest: float) -> bool:
     if not len(rest) or (least := rest.min()) == highest:
         return False
     far = lowest < -2 * max(-least, highest, _USUAL_TOPS[0] / 2)
-    return bool(far or (least >= 0 and lowest.is_integer() and highest > -3 * lowest))
+    if far or least < 0 or not lowest.is_integer():
+        return bool(far)
+    rare = np.count_nonzero(values == lowest) * 10 <= len(rest)
+    return bool(highest > -3 * lowest or (rare and highest >= _USUAL_TOPS[0]))
 
 
 def _marker(
