@@ -127,6 +127,19 @@ def test_a_vague_name_is_an_event_column_only_if_its_cells_are_events():
     assert len(nk.read(rows | {"type": ["film", "series"]})) == 2
 
 
+def test_a_name_that_only_hints_at_events_needs_them_in_every_cell():
+    rows = {"user": [1, 1, 1], "item": [1, 2, 3]}
+    assert len(nk.read(rows | {"feedback_type": ["clicks", "cart", "buy"]})) == 1
+    assert len(nk.read(rows | {"product_type": ["watch", "basket", "mug"]})) == 3
+    assert len(nk.read(rows | {"product_type": ["watch", "watch", "watch"]})) == 3
+
+
+@pytest.mark.parametrize("status", ["CANCELLED_BY_CUSTOMER", "chargeback", "trash", "Rejected"])
+def test_other_ways_to_say_that_an_order_is_undone(status):
+    rows = {"user": [1, 2, 3], "item": [1, 2, 3], "status": ["paid", status, "partly refunded"]}
+    assert nk.read(rows).report.skipped == {"a cancelled order": 1}
+
+
 def test_review_headlines_are_no_titles(saved, follow):
     reviews = [
         {"user": n, "item": n % 3, "rating": 4, "title": f"Wow {n}", "text": ""} for n in range(9)
@@ -268,7 +281,13 @@ def test_a_far_cell_is_refused_whatever_size_the_sheet_declares(saved, cell):
         nk.read(saved(out.getvalue()))
 
 
-@pytest.mark.parametrize("name", ["stock", "stock_qty", "Inventory", "In stock", "available"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("stock", "stock_qty", "Inventory", "In stock", "available", "qty", "qty_available"),
+        *("Available Quantity", "stock_on_hand", "current_stock", "Total inventory"),
+    ],
+)
 def test_a_stock_of_0_is_unavailable(saved, name):
     catalog = read_catalog(saved(f"item,{name}\na,0\nb,3\nc,\nd,-1\ne,out of stock\n"))
     assert catalog.frame["available"].to_list() == [False, True, None, False, False]

@@ -36,7 +36,9 @@ _KINDS: dict[pl.DataType, AttributeKind] = {
     pl.String(): "text",
 }
 _STOCK = re.compile(
-    r"(variant|units|qty|quantity)?(in)?(stock|inventory|onhand)(qty|quantity|level|count)?"
+    r"(variant|total|current|available)?(units|qty|quantity)?(in)?(stock|inventory|onhand)"
+    r"(qty|quantity|level|count|onhand|available)?"
+    r"|qty|available(units|qty|quantity)|(units|qty|quantity)available"
 )
 
 

@@ -21,8 +21,8 @@ TAKEN_BACK_BY = {
 }
 
 _SPELLINGS = {
-    VIEW: "view viewed pv pageview pageviewed viewcontent detail detailview detailpageview "
-    "viewdetail click clicked clickout select selected selectcontent visit visited browse "
+    VIEW: "view views viewed pv pageview pageviewed viewcontent detail detailview detailpageview "
+    "viewdetail click clicks clicked clickout select selected selectcontent visit visited browse "
     "browsed look open opened read watch watched play played listen listened",
     WISH: "wish wished wishlist wishlisted addwishlist addedwishlist wishlistadd fav favorite "
     "favourite favorited favourited addfavorite addfavorites addfavourite addfavourites like "

@@ -16,7 +16,9 @@ from nearkin.lazy import lazy
 Hashes = NDArray[np.uint64]
 
 _POSTINGS = 1000  # A term leads to at most this many items, which bounds a query's work.
-_CHANGING = re.compile(r"stock|inventory|price|cost|avail|status|discount|sale|updated|modified")
+_CHANGING = re.compile(
+    r"stock|inventory|qty|price|cost|avail|status|discount|sale|updated|modified"
+)
 _LABEL = re.compile(r"(\b|_)id$|[a-z]I[dD]$|(?i:code|year|brand|category|group|class|type)$")
 _MIX = np.uint64(0x9E3779B97F4A7C15)  # Odd, so multiplying by it loses nothing.
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nearkin.data.events import code_of
+from nearkin.data.events import TYPES, code_of
 from nearkin.data.ids import Ids
 from nearkin.errors import DataError, QuestionError
 from nearkin.io import vocabulary
@@ -253,10 +253,10 @@ def _shown_by_cells(table: InputTable, role: str, free: list[int], found: Roles)
     keys = {at: key(table.names[at]) for at in free[:1000]}
     fitting = []
     if role == "event":
-        for at in (at for at in keys if keys[at] in vocabulary.VAGUE_EVENTS):
-            names = table.texts(at).drop_nulls()
-            if share(names.is_in([n for n in names.unique() if code_of(n) is not None])) > 0.5:
-                fitting.append(at)
+        named = (at for at in keys if keys[at] in vocabulary.VAGUE_EVENTS)
+        hinted = (at for at in keys if vocabulary.EVENT_ENDINGS.search(keys[at]))
+        fitting = [at for at in named if _mostly_events(table, at)]
+        fitting = fitting or [at for at in hinted if _only_events(table, at)]
     elif role == "time":
         timely = (at for at in keys if re.search("date|time|dt$|(ed|_)at$", keys[at]))
         for at in (at for at in timely if vocabulary.VAGUE_TIME.match(keys[at])):
@@ -266,6 +266,17 @@ def _shown_by_cells(table: InputTable, role: str, free: list[int], found: Roles)
         vague = (at for at in keys if keys[at] in vocabulary.VAGUE_BASKETS)
         fitting = [at for at in vague if _numbers_orders(table, at, found)][:1]
     return fitting[0] if len(fitting) == 1 else None
+
+
+def _mostly_events(table: InputTable, at: int) -> bool:
+    names = table.texts(at).drop_nulls()
+    return share(names.is_in([n for n in names.unique() if code_of(n) is not None])) > 0.5
+
+
+def _only_events(table: InputTable, at: int) -> bool:
+    """Whether all cells name events, and at least two types of interest."""
+    codes = set(map(code_of, table.texts(at).drop_nulls().unique()))
+    return None not in codes and len(codes & set(range(len(TYPES)))) > 1
 
 
 def _numbers_orders(table: InputTable, at: int, found: Roles) -> bool:

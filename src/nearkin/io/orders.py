@@ -16,8 +16,9 @@ from nearkin.io.vocabulary import key
 
 _SILENT, _STANDS, _CANCELLED = range(3)
 _UNDONE = (
-    r"(?i)^(wc|order|payment|fully)?[\W_]*(cancell?ed|refunded|returned|void(ed)?|failed|declined)"
-    r"([\W_]+by\b.*)?$"
+    r"(?i)^(wc|order|payment|fully)?[\W_]*"
+    r"(cancell?ed|refunded|returned|void(ed)?|failed|declined|rejected|chargeback|trash)"
+    r"([\W_]+by([\W_].*)?)?$"
 )
 _YES = rf"(?i)^(true|t|yes|y|x|1|1\.0|\d{{9,}})$|{DATE}|^\w+ \d+, \d{{4}}|^\d+ \w+ \d{{4}}"
 

@@ -92,6 +92,7 @@ _CATALOG = {
 
 # These say too little by themselves, so they count only where the cells bear them out.
 VAGUE_EVENTS = {"type", "kind", "activity", "transactiontype"}
+EVENT_ENDINGS = re.compile(r"(type|kind|event|act|action|activity|feedback|signal|verb)$")
 VAGUE_BASKETS = {"name", "id", "number", "reference"}
 VAGUE_TIME = re.compile(
     r"(?!.*(birth|ship|deliver|releas|expir|cancel|sign|regist|join|publi|due))"
