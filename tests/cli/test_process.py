@@ -92,7 +92,7 @@ def test_long_work_shows_a_bar_and_gives_the_cursor_back(long_job, tmp_path):
     settings = os.environ | {"TERM": "xterm"}
     process = start(*long_job, "--why", "-o", tmp_path / "out.csv", stderr=device, env=settings)
     os.close(device)
-    assert b"Recommending" in read_terminal(terminal, until=b"Recommending")
+    assert b"Listing for each user" in read_terminal(terminal, until=b"Listing for each user")
     process.send_signal(signal.SIGINT)
     rest = read_terminal(terminal)
     os.close(terminal)
