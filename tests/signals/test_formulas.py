@@ -119,3 +119,10 @@ def test_own_lists_what_was_looked_at_and_not_bought_and_says_so():
         ("lamp", pytest.approx(np.log(1.6)), "history"),
     ]
     assert found.reasons == ["You put it in your cart.", "You looked at it."]
+
+
+def test_an_item_that_was_looked_at_says_so_though_other_signals_give_it_more():
+    rows = [(user, item, "purchase") for user in "abcd" for item in ("tea", "mug")]
+    rows += [("e", "tea", "purchase"), ("e", "mug", "view")]
+    model = nk.fit(rows, weights={"learned": 1, "own": 0.1})
+    assert model.recommend("e", why=True).reasons == ["You looked at it."]

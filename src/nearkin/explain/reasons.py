@@ -27,6 +27,10 @@ def reasons(scores: Scores, lists: Sparse, wording: Wording) -> list[str | None]
     speaks = personal.max(axis=0) > _WORTH_SAYING * by_all * is_popular
     leads = personal.argmax(axis=0)
     for place, entries in enumerate(groups):
+        if entries.summand.signal.source == "history":  # The others then mostly echo the item.
+            own = personal[place] > 0
+            leads[own], speaks[own] = place, True
+    for place, entries in enumerate(groups):
         if not popular[place]:
             for at, text in _spoken(entries, speaks & (leads == place), wording):
                 said[at] = text
