@@ -48,7 +48,9 @@ def test_one_star_keeps_the_sequels_away_and_five_weigh_more_than_three(films):
         return {int(each.item) for each in films.recommend(history=history)}
 
     assert listed({FELLOWSHIP: 5, MATRIX: 5}) >= SEQUELS
-    assert not SEQUELS & (listed({FELLOWSHIP: 1}) | listed({FELLOWSHIP: 1, MATRIX: 5}))
+    assert not SEQUELS & listed({FELLOWSHIP: 1, MATRIX: 5})
+    for stars in 1, 2, 2.5:
+        assert not SEQUELS & listed({FELLOWSHIP: stars})
     three, five = (films.explain(item=5952, history={FELLOWSHIP: r, TOY_STORY: 5}) for r in (3, 5))
     assert five.ranking.total > three.ranking.total
 

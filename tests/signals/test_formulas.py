@@ -61,13 +61,18 @@ def test_factors_project_onto_the_top_singular_vectors():
     m, n = table.sum(axis=1), table.sum(axis=0)
     vectors = np.linalg.svd(table / m[:, None] ** 0.5 / n**0.4)[2][:4].T
     expected = table[3] / n**0.4 @ vectors @ vectors.T * n**0.4
-    model = nk.Factors(factors=4).fit(scipy.sparse.csr_matrix(table))
+    model = nk.Factors(factors=4, balance=0.4).fit(scipy.sparse.csr_matrix(table))
     items, found = unseen_scores(model, table)
     assert found == pytest.approx(expected[items], abs=0.01)
 
     users, every_item = model.embeddings("users"), model.embeddings("items")
     assert (users.ids, every_item.ids) == (list(range(240)), list(range(80)))
     assert found == pytest.approx((users.matrix[3] @ every_item.matrix.T)[items], abs=1e-5)
+
+
+def test_factors_are_few_on_small_data():
+    result = nk.evaluate(nk.demo_data(), nk.Factors(), "holdout", metrics="lists").to_frame()
+    assert result["ndcg"][0] > 3 * result["ndcg"][1:].max()
 
 
 def test_factors_predict_ratings_and_fold_in_a_new_history():

@@ -24,7 +24,7 @@ _MOST_USERS = 3000
 _VISITOR_SHARE = 0.2  # Of the users, who are also tried with only a few items of their history.
 _VISITOR_ITEMS = 5
 _LIKED = 2 / 3
-_BLOCK = 128
+_BLOCK = 32
 
 
 class Block(NamedTuple):

@@ -21,8 +21,9 @@ Arrays = tuple[NDArray[Any], ...]
 
 LEARNED = "learned/"  # Begins the names of arrays that a quick refit carries over.
 _LEAST_WEIGHT = 1e-6
-_TASTES = np.array([-0.4, -0.05, 0.45, 0.8, 1.0])
-_ATTENTION = np.array([0.2, 0.3, 0.55, 0.8, 1.0])
+_PLACES = np.array([0, 0.25, 0.5 - 1e-6, 0.5 - 1e-9, 0.75, 1])  # On the rating scale.
+_TASTES = np.array([-0.4, -0.1, 0.0, 0.45, 0.8, 1.0])
+_ATTENTION = np.array([0.2, 0.3, 0.55, 0.55, 0.8, 1.0])
 _ROUNDING = 1e-12
 _BIAS_ROUNDS = 10
 _BIAS_DAMPING = {"users": 6, "items": 3}
@@ -150,18 +151,19 @@ class Corpus:
         )
 
     def tastes(self, ratings: Floats) -> Floats:
-        """Ratings as weights of a history's items, from −0.4 at the lowest to 1 at the highest."""
+        """Ratings as weights of a history's items: up to 1, and negative below the middle."""
         return self.on_curve(ratings, _TASTES)
 
     def on_curve(self, ratings: Floats, levels: Floats) -> Floats:
-        """The levels are spread evenly over the scale."""
+        """The levels are those at `_PLACES`."""
         if self.scale[0] == self.scale[1]:
             return np.ones(len(ratings))
         return np.interp(ratings, self._steps, levels)
 
     @lazy
     def _steps(self) -> Floats:
-        return np.linspace(*self.scale, len(_TASTES))
+        lowest, highest = self.scale
+        return lowest + (highest - lowest) * _PLACES
 
     def difference(self, values: Floats, centers: Floats) -> Floats:
         """values − centers, with what only rounding left set to zero."""

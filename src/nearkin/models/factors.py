@@ -13,6 +13,8 @@ from nearkin.ratings.factors import ByFactors
 from nearkin.signals.factors import BroadTastes
 from nearkin.validation import check
 
+_RATING_FACTORS = 48
+
 
 @dataclass(frozen=True)
 class Embeddings:
@@ -31,7 +33,8 @@ class Factors(OneSignal):
     kind, signal_class, schema = "factors", BroadTastes, BroadTastes.schema
 
     def build(self, corpus: Corpus) -> Roles:
-        predictor = ByFactors(corpus, self.schema(**self.given).factors)
+        given = self.schema(**self.given)
+        predictor = ByFactors(corpus, given.factors or _RATING_FACTORS)
         return replace(super().build(corpus), predictor=predictor)
 
     def embeddings(self, axis: Axis = "items") -> Embeddings:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.data import Data
 from nearkin.data.corpus import Arrays, Corpus
 from nearkin.data.histories import Histories
 from nearkin.data.svd import singular_vectors
@@ -28,12 +29,28 @@ _MOST_WORK = 1e12  # Multiply-adds for everyone's lists.
 
 @dataclass(frozen=True)
 class FactorSettings:
-    factors: int = setting(128, "The number of dimensions.", least=1, most=4096)
-    balance: float = setting(0.4, "How much rare items count, and popular ones score.", most=1)
+    """What is None is chosen by the data's size."""
+
+    factors: int | None = setting(None, "The number of dimensions.", kind=int, least=1, most=4096)
+    balance: float | None = setting(
+        None, "How much rare items count, and popular ones score.", kind=float, most=1
+    )
+
+    def settled(self, data: Data) -> "FactorSettings":
+        enough = min(data.n_items / _ITEMS_PER_FACTOR, data.n_users / _USERS_PER_FACTOR)
+        usual = min(max(2 ** round(np.log2(1 + enough)), _FEWEST_FACTORS), _MOST_FACTORS)
+        # Nearly as many factors as rows would only give each history back.
+        count = self.factors or max(min(usual, data.n_users // 8, data.n_items // 8), 1)
+        # A few factors do better to keep to the items that many have.
+        balance = 0.25 if count <= _FEW_FACTORS else 0.4
+        return FactorSettings(count, balance if self.balance is None else self.balance)
 
 
 class BroadTastes(Signal):
     name, schema, usual_weight = "factors", FactorSettings, 0.3
+
+    def __init__(self, corpus: Corpus, settings: FactorSettings | None = None) -> None:
+        super().__init__(corpus, (settings or FactorSettings()).settled(corpus.data))
 
     @classmethod
     def suits(cls, corpus: Corpus) -> bool:
@@ -43,15 +60,7 @@ class BroadTastes(Signal):
 
     @classmethod
     def variants(cls, corpus: Corpus) -> list[dict[str, Any]]:
-        data = corpus.data
-        usual = 2 ** round(
-            np.log2(1 + min(data.n_items / _ITEMS_PER_FACTOR, data.n_users / _USERS_PER_FACTOR))
-        )
-        count = int(np.clip(usual, _FEWEST_FACTORS, _MOST_FACTORS))
-        # A few factors do better to keep to the items that many have.
-        return [
-            vars(FactorSettings(count, 0.25) if count <= _FEW_FACTORS else FactorSettings(count))
-        ]
+        return [vars(FactorSettings().settled(corpus.data))]
 
     @lazy
     def vectors(self) -> tuple[Singles, Vectors]:
