@@ -1,14 +1,14 @@
 """What similar items and bought-together rest on, and how well they foresee held-back baskets.
 
-python benchmarks/related.py
+python -m benchmarks.related
 """
 
 import numpy as np
 import polars as pl
-from harness import header, public_file, row
 from scipy import sparse
 
 import nearkin as nk
+from benchmarks.harness import header, public_file, row
 
 HELD_BACK, HUGE = 0.15, 100
 

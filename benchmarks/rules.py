@@ -1,6 +1,6 @@
 """What rules cost on a large catalog, and whether a change of stock or price slows the next list.
 
-python benchmarks/rules.py [--items 300000] [--effort quick]
+python -m benchmarks.rules [--items 300000] [--effort quick]
 """
 
 import argparse
@@ -9,9 +9,9 @@ from statistics import median
 
 import numpy as np
 import polars as pl
-from harness import duration, header, row
 
 import nearkin as nk
+from benchmarks.harness import duration, header, row
 
 ROUNDS, CHANGES = 300, 40
 

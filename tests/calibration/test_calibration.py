@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 
 import nearkin as nk
 from nearkin import progress
+from nearkin.calibration import holdout
 
 DAY = 86400
 
@@ -70,6 +71,18 @@ def test_a_few_more_rows_leave_the_weights_and_lists_much_as_they_were(tastes, f
         assert earlier.weights.get(name, 0) == pytest.approx(fitted.weights.get(name, 0), abs=0.25)
     old, new = (model.recommend_many().select("user", "item") for model in (earlier, fitted))
     assert len(old.join(new, ["user", "item"])) > 0.75 * len(new)
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+def test_large_data_are_calibrated_on_whole_histories_of_some_users(tastes, repeats, monkeypatch):
+    monkeypatch.setattr(holdout, "_ENOUGH_PAIRS", 20_000)
+    monkeypatch.setattr(holdout, "_ENOUGH_PAIRS_EACH", 1)
+    rows = tastes.log.to_frame()
+    data = nk.read(pl.concat([rows, rows.head(100 * repeats)]))
+    sample = holdout.sampled(nk.models.Corpus(data)).data.to_frame()
+    assert len(sample) == pytest.approx(20_000, rel=0.1)
+    whole = data.to_frame().filter(pl.col("user").is_in(sample["user"].implode()))
+    assert_frame_equal(sample, whole)
 
 
 def test_what_is_given_is_kept(tastes):

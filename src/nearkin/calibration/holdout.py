@@ -20,6 +20,7 @@ FEWEST_USERS = 30
 
 _LATEST_SHARE, _RANDOM_SHARE, _FEWEST_PAIRS = 0.08, 0.15, 2000
 _STEPS_PER_SLICE = 4
+_ENOUGH_PAIRS, _ENOUGH_PAIRS_EACH, _WORTH_SAMPLING = 3_000_000, 100, 0.7
 _MOST_USERS = 3000
 _VISITOR_SHARE = 0.2  # Of the users, who are also tried with only a few items of their history.
 _VISITOR_ITEMS = 5
@@ -46,6 +47,25 @@ def slice_days(corpus: Corpus) -> float | None:
     share = min(max(_LATEST_SHARE, _FEWEST_PAIRS / max(len(corpus.data), 1)), 0.5)
     days = float(corpus.clock.ages[0]) * share
     return days if days > 1e-3 else None
+
+
+def sampled(corpus: Corpus) -> Corpus:
+    """Large data with only a sample of their users, which leaves each item enough pairs."""
+    data = corpus.data
+    share = max(_ENOUGH_PAIRS, _ENOUGH_PAIRS_EACH * data.n_items) / len(data)
+    if share > _WORTH_SAMPLING:
+        return corpus
+    if not data.log_is_pairs:
+        kept = np.append(_in_sample(data.log.users, share), True)  # Guests' orders stay.
+        return Corpus(data.select(kept[data.log.user]), corpus.threads)
+    kept = data.pairs.spread(_in_sample(data.users, share))
+    times = None if data.times is None else data.times[kept]
+    pairs = data.users, data.items, data.pairs.where(kept), data.kind, data.scale
+    return Corpus(Data.from_pairs(*pairs, times=times, catalog=data.catalog), corpus.threads)
+
+
+def _in_sample(users: Ids, share: float) -> Mask:
+    return _uniform(_hashes(users, np.arange(len(users))) + np.uint64(2)) < share
 
 
 def latest(corpus: Corpus, days: float) -> Holdout:

@@ -46,6 +46,7 @@ def calibrated(
         )
     if not tried or settled or len(corpus.data) < _FEWEST_PAIRS:
         return usual
+    corpus = holdout.sampled(corpus)
     held = holdout.latest(corpus, days) if days else None
     if held is None or held.returning < holdout.FEWEST_USERS:
         if "weights" in given or len(tried) < 2:
@@ -194,7 +195,7 @@ class _Calibration:
         if search.spread[TREND]:
             flat = search.point.copy()
             flat[TREND] = 0
-            if self._leads([flat])[0][0] > -_LEAST_GAIN:
+            if sum(self._leads([flat])[0]) > -_LEAST_GAIN:  # A trend must show beyond the noise.
                 search.point[TREND] = search.spread[TREND] = 0
         search.run(_LATER_ROUNDS[-2:] if changed else ())
 

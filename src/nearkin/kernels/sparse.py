@@ -1,6 +1,6 @@
 """Compressed sparse rows, in the only dtypes that kernels are compiled for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -47,6 +47,16 @@ class Sparse(NamedTuple):
             np.concatenate([np.empty(0, np.int32), *(part.indices for part in parts)]),
             np.concatenate([ONES, *(part.values for part in parts)]),
         )
+
+    @classmethod
+    def gathered(cls, parts: Iterable["Sparse"], most: int) -> "Sparse":
+        """`stack` for a stream of parts with values, which need not all be held twice."""
+        indices, values, lengths, end = np.empty(most, np.int32), np.empty(most), [], 0
+        for part in parts:
+            start, end = end, end + len(part.indices)
+            indices[start:end], values[start:end] = part.indices, part.values
+            lengths.append(part.lengths)
+        return cls(offsets(np.concatenate(lengths)), indices[:end], values[:end])
 
     @classmethod
     def blank(cls, n_rows: int) -> "Sparse":

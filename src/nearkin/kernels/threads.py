@@ -60,9 +60,14 @@ def run(
     """The results of work(start, stop) for all blocks. Short blocks keep Ctrl-C prompt."""
     if len(blocks) <= 1:
         return [work(*block) for block in blocks]
-    results = []
+    return list(watched(work, blocks, threads, label))
+
+
+def watched(
+    work: Callable[[int, int], Result], blocks: Sequence[Span], threads: int, label: str
+) -> Iterator[Result]:
+    """`stream`, as a task that shows its progress."""
     with progress.task(label, len(blocks)) as advance:
         for result in stream(work, blocks, threads):
-            results.append(result)
+            yield result
             advance(1)
-    return results

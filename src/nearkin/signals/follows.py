@@ -87,7 +87,10 @@ class Follows(ItemSignal):
             return best_dots(each, around, factors, best, NOTHING, NO_CODES, scales[start:stop])
 
         blocks = threads.spans_by_cost(occurrences.lengths + 10, _BLOCK_PAIRS)
-        return Sparse.stack(threads.run(block, blocks, corpus.threads, "Learning what follows"))
+        return Sparse.gathered(
+            threads.watched(block, blocks, corpus.threads, "Learning what follows"),
+            best.k * len(factors),
+        )
 
     def weights(self, histories: Histories) -> Sparse:
         rows, times = histories.tastes, histories.times

@@ -17,7 +17,7 @@ from nearkin.kernels.dots import NO_CODES, NOTHING, best_dots
 from nearkin.kernels.lowrank import Vectors, in_bytes, times_dense
 from nearkin.kernels.ridge import inverse_rows
 from nearkin.kernels.select import TopK
-from nearkin.kernels.sparse import ONES, Floats, Singles, Sparse
+from nearkin.kernels.sparse import ONES, Singles, Sparse
 from nearkin.kernels.sums import POSITIVE, Summands, best_sums
 from nearkin.lazy import lazy
 from nearkin.signals.base import Signal
@@ -145,10 +145,8 @@ class _Solver:
         n_threads, roots = self._corpus.threads, self._counts.clip(1e-12) ** -0.5
         k = int(np.clip(_NEIGHBOR_ENTRIES // self._n_items, _FEWEST_NEIGHBORS, _MOST_NEIGHBORS))
         k = min(k, self._n_items)
-        nearest, size = (
-            TopK(k, ordered=True),
-            min(max(int(k * _SOLVED_SHARE), _FEWEST_NEIGHBORS), self._settings.k),
-        )
+        nearest = TopK(k, ordered=True)
+        size = min(max(int(k * _SOLVED_SHARE), _FEWEST_NEIGHBORS), self._settings.k)
 
         def neighbors(start: int, stop: int) -> Sparse:
             rows, own = self._by_item.span(start, stop), Sparse.column(np.arange(start, stop))
@@ -157,21 +155,21 @@ class _Solver:
 
         costs = self._by_item.with_values(ONES).sums(self._by_user.lengths.astype(np.float64))
         blocks = threads.spans_by_cost(costs + 10 * k, _BLOCK_WORK)
-        gram = Sparse.stack(threads.run(neighbors, blocks, n_threads, "Counting pairs"))
-        last = np.append(gram.values, 0)[gram.indptr[1:] - 1]
-        guesses = _LEFT_OUT * last * (gram.lengths == k)
-        diagonal = 1 + self._penalties * roots**2
+        counted = threads.watched(neighbors, blocks, n_threads, "Counting pairs")
+        gram, guesses = Sparse.gathered(counted, k * self._n_items), np.zeros(self._n_items)
+        full = gram.lengths == k
+        guesses[full] = _LEFT_OUT * gram.values[gram.indptr[1:][full] - 1]
+        diagonal, own = 1 + self._penalties * roots**2, np.empty(self._n_items)
 
-        def solved(start: int, stop: int) -> tuple[Sparse, Floats]:
-            return inverse_rows(gram, diagonal, guesses, start, stop, size)
+        def solved(start: int, stop: int) -> Sparse:
+            rows, own[start:stop] = inverse_rows(gram, diagonal, guesses, start, stop, size)
+            return rows
 
         blocks = threads.spans(self._n_items, _BLOCK)
-        parts = threads.run(solved, blocks, n_threads, "Learning item weights")
-        inverse, own = (
-            Sparse.stack([each[0] for each in parts]),
-            np.concatenate([each[1] for each in parts]),
-        )
-        scales = roots * self._leaning
-        inverse.values[:] *= inverse.spread(-scales)
-        inverse.values[:] *= (1 / (own * scales))[inverse.indices]
-        return inverse
+        rows = threads.watched(solved, blocks, n_threads, "Learning item weights")
+        weights, scales = Sparse.gathered(rows, size * self._n_items), roots * self._leaning
+        factors = 1 / (own * scales)
+        for start, stop in blocks:
+            part = weights.span(start, stop)
+            part.values[:] *= part.spread(-scales[start:stop]) * factors[part.indices]
+        return weights
