@@ -53,7 +53,7 @@ class WeightSearch:
 
     def gains_near(self, point: Floats) -> Singles:
         """Each case's mean gain around a point. At one point alone, chance decides close ranks."""
-        return self.gains(self.cloud(point, _NEAR)).mean(axis=1)  # type: ignore[no-any-return]
+        return self.gains(self.cloud(point, _NEAR)).mean(axis=1)
 
     def run(self, radii: tuple[float, ...]) -> None:
         """A round for each radius."""

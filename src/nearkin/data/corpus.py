@@ -163,7 +163,8 @@ class Corpus:
     @lazy
     def _steps(self) -> Floats:
         lowest, highest = self.scale
-        return lowest + (highest - lowest) * _PLACES
+        steps: Floats = lowest + (highest - lowest) * _PLACES
+        return steps
 
     def difference(self, values: Floats, centers: Floats) -> Floats:
         """values − centers, with what only rounding left set to zero."""

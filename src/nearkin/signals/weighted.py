@@ -124,7 +124,7 @@ def scaled(
     if scaling == "none" or not scores.parts:
         return scores.times(weight)
     if signal.bounded:
-        return scores.times(weight * (scores.largest() > 0))
+        return scores.times(np.where(scores.largest() > 0, weight, 0.0))
     summand = scores.parts[0].summand
     if scaling == "largest" or len(scores.parts) > 1 or isinstance(summand, Prior):
         return scores.times(_over(weight, scores.largest()))
@@ -133,4 +133,4 @@ def scaled(
 
 
 def _over(weight: Floats | float, divisors: Floats) -> Floats:
-    return np.divide(weight, divisors, out=divisors * 0, where=divisors != 0)  # type: ignore[no-any-return]
+    return np.divide(weight, divisors, out=divisors * 0, where=divisors != 0)
