@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from nearkin.signals.base import Signal as Signal
     from nearkin.tuning.tuning import tune as tune
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names are imported on first use, so that `nearkin --help` loads neither Numba nor Polars.
 _EXPORTS = {

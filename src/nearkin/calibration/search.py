@@ -49,11 +49,12 @@ class WeightSearch:
     def cloud(self, point: Floats, radius: float, seed: int = 0) -> Floats:
         """`TRIALS` points around one. The radius is a share of the spread."""
         half = np.random.default_rng(seed).standard_normal((len(point), TRIALS // 2)).T
-        return point + np.concatenate([half, -half]) * radius * self.spread  # type: ignore[no-any-return]
+        return point + np.concatenate([half, -half]) * radius * self.spread
 
     def gains_near(self, point: Floats) -> Singles:
         """Each case's mean gain around a point. At one point alone, chance decides close ranks."""
-        return self.gains(self.cloud(point, _NEAR)).mean(axis=1)
+        means: Singles = self.gains(self.cloud(point, _NEAR)).mean(axis=1)
+        return means
 
     def run(self, radii: tuple[float, ...]) -> None:
         """A round for each radius."""

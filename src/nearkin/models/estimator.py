@@ -9,7 +9,7 @@ import numpy as np
 
 from nearkin.data import Catalog, Data
 from nearkin.data.corpus import Corpus, thread_count
-from nearkin.errors import NotFittedError, unknown
+from nearkin.errors import NotFittedError
 from nearkin.files import PathLike
 from nearkin.io.reading import read
 from nearkin.lists.roles import Roles
@@ -132,13 +132,13 @@ class Estimator:
 
     def _fitted_on(self, corpus: Corpus, pinned: "Estimator | None" = None) -> Self:
         """A copy that answers as the pinned model does on this corpus."""
-        twin = (pinned or self.pinned()).fit(corpus)
-        if pinned is not None and not isinstance(twin, type(self)):
-            raise unknown("model", twin.kind, [self.kind])
-        view = twin._view
-        view.settle(twin._arguments if twin._arguments != self._arguments else {})
-        vars(twin).update(vars(self), _fitted=view)
-        return twin  # type: ignore[return-value]
+        pinned = pinned or self.pinned()
+        before = dict(vars(pinned))
+        view, twin = pinned.fit(corpus)._view, copy.copy(self)
+        view.settle(pinned._arguments if pinned._arguments != self._arguments else {})
+        # The twin keeps the given settings, and takes whatever the fit has set.
+        vars(twin).update({k: v for k, v in vars(pinned).items() if v is not before.get(k)})
+        return twin
 
     def learned_state(self) -> bytes:
         """The calibration and the costly signals, for `from_learned_state` in another process."""
