@@ -38,6 +38,10 @@ class Summands(NamedTuple):
     prior_weights: Floats = ONES
     leaders: Codes = NO_CODES
 
+    @property
+    def is_one_product(self) -> bool:
+        return not (len(self.dense) or len(self.trend) or len(self.prior))
+
 
 def best_sums(
     summands: Summands,

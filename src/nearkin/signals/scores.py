@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nearkin.data.histories import Histories
 from nearkin.kernels import sums
-from nearkin.kernels.dots import NO_CODES, NOTHING
+from nearkin.kernels.dots import NO_CODES, NOTHING, best_dots
 from nearkin.kernels.moments import NOISE
 from nearkin.kernels.select import TopK
 from nearkin.kernels.sparse import ONES, Codes, Floats, Sparse, look_up
@@ -125,6 +125,9 @@ class Scores:
             rows = allowed.only.with_values(self.at(allowed.only))
             summands, listing = sums.Summands(_each(rows.n_rows), rows), sums.POSITIVE
         rule, factors = _best_first(min(n, width) or 1, floor), allowed.factors
+        if listing == sums.POSITIVE and summands.is_one_product:  # Its kernel has less to track.
+            factors = factors if len(factors) else _ones(width)
+            return best_dots(*summands[:2], factors, rule, excluded, allowed.banned)
         return sums.best_sums(
             summands,
             width,
@@ -217,7 +220,7 @@ def _one_product(
     return _each(count, len(products)).with_values(weights), stacked
 
 
-@lru_cache(64)
+@lru_cache(16)
 def _ones(count: int) -> Floats:
     return np.ones(count)
 
