@@ -50,6 +50,15 @@ def cache():
     row("movielens-1m", duration(cached / 2000), duration(plain / 2000), f"{plain / cached:.1f}×")
 
 
+def reasons():
+    header("The default's lists for 5,000 users", "Without reasons", "With", "Ratio")
+    for name in "movielens-1m", "online-retail", "gowalla":
+        model = nk.fit(data_set(name))
+        lists = partial(model.recommend_many, model.data.users.series[:5000])
+        plain, told = timed(lists)[0], timed(partial(lists, why=True))[0]
+        row(name, duration(plain), duration(told), f"{told / plain:.1f}×")
+
+
 def threads():
     header("Two threads against one", "Cosine, users", "Cosine, items", "User lists", "Item lists")
     for name in "movielens-1m", "gowalla", "synthetic-1m", "synthetic-10m":
@@ -95,6 +104,6 @@ def limit():
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (measures, cache, threads, growth, limit)}
+    sections = {each.__name__: each for each in (measures, cache, reasons, threads, growth, limit)}
     for name in sys.argv[1:] or sections:
         sections[name]()

@@ -113,18 +113,10 @@ def _holdout(corpus: Corpus, past_data: Data, held: Mask) -> Holdout:
         for start, stop in threads.spans(len(group), _BLOCK):
             histories = Histories(past, own[group[start:stop]])
             had, chosen = histories.seen, wanted.take(users[group[start:stop]])
-            new = ~is_in(had, chosen, past_data.n_items)
+            new = ~chosen.is_in(had)
             short = _shortened(histories) if group is visitors else histories
             blocks.append(Block(short, had, chosen.where(new)))
     return Holdout(past, blocks, len(returning))
-
-
-def is_in(rows: Sparse, entries: Sparse, width: int) -> Mask:
-    """Which of the entries are also in their row of `rows`."""
-    wanted, held = (
-        each.row_of_entries() * np.int64(width) + each.indices for each in (entries, rows)
-    )
-    return np.isin(wanted, held)
 
 
 def _shortened(histories: Histories) -> Histories:
@@ -138,7 +130,7 @@ def _shortened(histories: Histories) -> Histories:
     kept = rows.where(steps_back(rows.indptr, order) < rows.spread(lengths.astype(np.int64)))
     given = {}
     for name, (events, times) in histories.by_type.items():
-        keep = is_in(kept, events, data.n_items)
+        keep = events.is_in(kept)
         given[name] = events.where(keep), None if times is None else times[keep]
     return replace(histories, given=given)
 

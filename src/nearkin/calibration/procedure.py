@@ -107,9 +107,8 @@ class _Calibration:
         spread[TREND] = _TREND_SPREAD * ("trend" not in given and days is not None)
         spread[HALF_LIFE] = _HALF_LIFE_SPREAD * ("half_life" not in given and days is not None)
         point = center.copy()
-        point[
-            np.flatnonzero([each is not tried[name][0] for name, each in self._columns])
-        ] = -np.inf
+        others = [each is not tried[name][0] for name, each in self._columns]
+        point[np.flatnonzero(others)] = -np.inf
         self._search = WeightSearch(
             trials, trials.features, center, spread, point, "weights" not in given
         )

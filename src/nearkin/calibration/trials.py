@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.calibration.holdout import Block, Holdout, is_in
+from nearkin.calibration.holdout import Block, Holdout
 from nearkin.kernels import threads
 from nearkin.kernels.gains import TRIALS, add_gains
 from nearkin.kernels.sparse import Floats, Singles, Sparse, fixed, offsets
@@ -96,7 +96,7 @@ class Trials:
         lists = Sparse.of(
             pairs.searchsorted(np.arange(len(histories) + 1) << 32), pairs.astype(np.int32)
         )
-        lists = lists.with_values(is_in(cases.wanted, lists, width).astype(np.float64))
+        lists = lists.with_values(lists.is_in(cases.wanted).astype(np.float64))
         lists = lists.where(lists.spread(lists.sums() > 0))
         return lists, _features(parts, lists)
 

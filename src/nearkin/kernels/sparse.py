@@ -140,6 +140,14 @@ class Sparse(NamedTuple):
         paired = both.take(np.arange(2 * count).reshape(2, count).T.ravel())
         return Sparse(self.indptr + other.indptr, paired.indices, paired.values)
 
+    def is_in(self, other: "Sparse") -> Mask:
+        """Which entries are also in their own row of the other."""
+        own, others = (
+            each.row_of_entries() * np.int64(2**32) + each.indices for each in (self, other)
+        )
+        others = np.append(np.sort(others), np.iinfo(np.int64).max)
+        return others[others.searchsorted(own)] == own  # type: ignore[no-any-return]
+
     def positions(self, width: int, rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[np.intp]:
         """Where each (row, column) stands among sorted entries, or -1. Code -1 stands nowhere."""
         keys = np.append(self.row_of_entries() * np.int64(width) + self.indices, np.iinfo(int).max)

@@ -99,7 +99,7 @@ class Selection(NamedTuple):
             return scored.top(n, allowed)
         lists = _repeated(self.pins, count)
         if len(lists.indices):
-            lists = lists if only is None else lists.where(_among(lists, only))
+            lists = lists if only is None else lists.where(lists.is_in(only))
             lists = lists.with_values(scored.at(lists) * lists.values)
         if not len(limits):
             return arranged(lists, scored.top(n, allowed), excluded, n, width, groups, limits)
@@ -131,15 +131,6 @@ def first(lists: Sparse, n: int) -> Sparse:
 
 def _repeated(row: Sparse, count: int) -> Sparse:
     return row if count == 1 else row.take(np.zeros(count, np.int32))
-
-
-def _among(entries: Sparse, rows: Sparse) -> Any:
-    """Which entries are in their own row of `rows`."""
-    wanted, given = (
-        each.row_of_entries() * np.int64(2**32) + each.indices for each in (entries, rows)
-    )
-    given = np.append(np.sort(given), np.iinfo(np.int64).max)
-    return given[given.searchsorted(wanted)] == wanted
 
 
 def _in_full_groups(lists: Sparse, caps: Caps) -> Sparse:

@@ -85,9 +85,13 @@ class Auto(Model):
         self._signals = None if signals is None else _signal_settings(signals)
         self._weights = _numbers("weights", weights)
         self._short_weights = _numbers("short_weights", short_weights)
-        self._keep(short_weights=self._short_weights)
         self._event_weights = _numbers("event_weights", event_weights)
-        self._keep(signals=self._signals, weights=self._weights, event_weights=self._event_weights)
+        self._keep(
+            signals=self._signals,
+            weights=self._weights,
+            short_weights=self._short_weights,
+            event_weights=self._event_weights,
+        )
         for name in self._weights or ():
             signal_class(name)
         for name in (self._short_weights or {}).keys() - (self._weights or {}):

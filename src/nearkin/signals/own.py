@@ -52,21 +52,15 @@ class Own(Signal):
                 events = events.beside(rows.with_values(weights))
         width = max(self.corpus.data.n_items, int(events.indices.max(initial=0)) + 1)
         sums = Given(self, histories, events, width).rows
-        seen = Sparse(*histories.seen[:2])
-        bought = Given(self, histories, seen, max(width, int(seen.indices.max(initial=0)) + 1)).at(
-            sums
-        )
-        return Scores.of(
-            Given(self, histories, sums.with_values(np.log1p(sums.values) * (bought == 0)), width)
-        )
+        open_sums = sums.where(~sums.is_in(histories.seen))
+        logarithms = open_sums.with_values(np.log1p(open_sums.values))
+        return Scores.of(Given(self, histories, logarithms, width))
 
     def reasons(self, entries: Entries, wording: Wording) -> list[str]:
         strongest = np.zeros(len(entries.lists.indices), np.intp)
         for name, (rows, _) in entries.histories.by_type.items():
             if name in _SAID:
-                width = int(rows.indices.max(initial=0)) + 1
-                had = Given(self, entries.histories, rows, width).at(entries.lists) > 0
-                strongest = np.maximum(strongest, had * TYPES.index(name))
+                strongest = np.maximum(strongest, entries.lists.is_in(rows) * TYPES.index(name))
         said = [_SAID[name].format_map(wording.pronouns) for name in TYPES[: len(_SAID)]]
         return [said[code] for code in strongest]
 
