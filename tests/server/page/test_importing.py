@@ -1,6 +1,7 @@
 """From an empty store to lists and a report, and what an upload may not do."""
 
 import json
+import re
 
 import psutil
 import pytest
@@ -98,6 +99,17 @@ def test_an_answer_of_none_and_a_catalog_alone(visit, grocer):
     button(page, "Import").click()
     expect(page.get_by_text("Added or changed 1 catalog entry")).to_be_visible()
     assert grocer.get("/v1/items?item=p29").json()["items"][0]["attributes"]["color"] == "red"
+
+
+def test_a_file_that_is_dropped_before_the_limits_arrive_is_still_read(visit, grocer):
+    page, held = visit(grocer, "#status"), []
+    terms = re.compile("console/terms")
+    page.route(terms, lambda route: held.append(route))
+    with page.expect_request(terms):
+        page.get_by_role("link", name="Data", exact=True).click()
+    drop(page, "Catalog (optional)", "stock.csv", json.dumps("item,color\np29,red\n"))
+    page.unroute(terms)  # Which lets the held request go on.
+    expect(button(page, "Import")).to_be_visible()
 
 
 def outcome(response):

@@ -84,7 +84,7 @@ export function importer() {
   async function inspect() {
     const size = Object.values(files).reduce((sum, file) => sum + file.size, 0);
     job.cancel();
-    if (!Object.keys(files).length) return fill(step);
+    if (!terms || !Object.keys(files).length) return fill(step);
     if (size > terms.upload_bytes) return show(problem(tooLarge(size, terms.upload_bytes)));
     const { result, failure } = await send("inspect");
     if (failure) refuse(failure, inspect);
@@ -118,8 +118,10 @@ export function importer() {
   const zones = h("div.grid", {}, ...drops.map((zone) => zone.element));
 
   function open(answer) {
+    const early = !terms && Object.keys(files).length > 0; // Dropped before the limits were known.
     terms = answer;
     limits.textContent = invitation(terms.upload_bytes);
+    if (early) inspect();
   }
 
   const intro = panel(h("div.stack.tight", {}, limits, zones), () => get("console/terms"), open);
