@@ -34,9 +34,10 @@ def thread_count(threads: int | None) -> int:
     return all_cores() if threads is None else int(check("threads", threads, int, (), 1, 1024))
 
 
-def divide(top: Floats, bottom: NDArray[Any]) -> Floats:
+def divide(top: Floats | float, bottom: NDArray[Any]) -> Floats:
     """top / bottom, and 0 where the divisor is."""
-    return np.divide(top, bottom, out=np.zeros(len(top)), where=bottom != 0)  # type: ignore[no-any-return]
+    zeros = np.zeros(np.broadcast(top, bottom).shape)
+    return np.divide(top, bottom, out=zeros, where=bottom != 0)  # type: ignore[no-any-return]
 
 
 class Corpus:

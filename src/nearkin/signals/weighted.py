@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from nearkin.data.corpus import Corpus
+from nearkin.data.corpus import Corpus, divide
 from nearkin.data.histories import Histories
 from nearkin.data.items import Items
 from nearkin.kernels.sparse import Floats, Offsets
@@ -127,10 +127,6 @@ def scaled(
         return scores.times(np.where(scores.largest() > 0, weight, 0.0))
     summand = scores.parts[0].summand
     if scaling == "largest" or len(scores.parts) > 1 or isinstance(summand, Prior):
-        return scores.times(_over(weight, scores.largest()))
+        return scores.times(divide(weight, scores.largest()))
     sources = summand.sources
-    return scores.times(_over(weight, sources.with_values(np.abs(sources.filled)).sums()))
-
-
-def _over(weight: Floats | float, divisors: Floats) -> Floats:
-    return np.divide(weight, divisors, out=divisors * 0, where=divisors != 0)
+    return scores.times(divide(weight, sources.with_values(np.abs(sources.filled)).sums()))
